@@ -1,0 +1,1 @@
+"""MOS and JOD scaling, what to rate next, reports and releases."""

@@ -1,0 +1,1 @@
+"""Raters, recruitment, the HDR gate, sessions, votes, screening and pay."""

@@ -1,0 +1,1 @@
+"""Durable jobs, file storage and reading of tables."""

@@ -1,0 +1,1 @@
+"""Durable jobs. The row in the database is the truth; a message only wakes a worker."""

@@ -1,0 +1,1 @@
+"""Collections, sources, probing, colour science and descriptors."""

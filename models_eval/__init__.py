@@ -1,0 +1,1 @@
+"""Quality models, their training, metrics and leaderboards."""

@@ -1,0 +1,1 @@
+"""File commands. They need no database."""

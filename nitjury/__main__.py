@@ -1,0 +1,3 @@
+from nitjury.cli import main
+
+main(prog_name="nitjury")

@@ -1,0 +1,30 @@
+"""The Celery app. It carries job ids only; `common.jobs` does the rest."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nitjury.settings")
+
+app = Celery("nitjury")
+app.set_default()
+app.conf.update(
+    broker_url=settings.BROKER_URL,
+    broker_transport_options={
+        "data_folder_in": str(settings.BROKER_ROOT),
+        "data_folder_out": str(settings.BROKER_ROOT),
+        "control_folder": str(settings.BROKER_ROOT / "control"),
+        "polling_interval": 0.1,
+    }
+    if settings.BROKER_URL == "filesystem://"
+    else {},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_ignore_result=True,
+    task_default_queue="default",
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+app.autodiscover_tasks()

@@ -1,0 +1,152 @@
+"""Settings. Each one that an installation may change is a NITJURY_* environment variable."""
+
+from typing import Any
+from urllib.parse import urlparse
+
+import django_stubs_ext
+import environ
+
+from nitjury.home import home_folder, stored_secret_key
+
+django_stubs_ext.monkeypatch()
+
+env = environ.Env()
+env.prefix = "NITJURY_"
+
+HOME = home_folder()
+SECRET_KEY = env.str("SECRET_KEY", default="") or stored_secret_key(HOME)
+DEBUG = False
+
+# The address at which raters reach the site. Links and webhooks are built from it.
+SITE_URL = env.str("SITE_URL", default="http://127.0.0.1:8000").rstrip("/")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlparse(SITE_URL).hostname]
+
+INSTALLED_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "common",
+    "portal",
+    "ingest",
+    "transcode",
+    "studies",
+    "annotation",
+    "aggregation",
+    "models_eval",
+    "nitjury",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "nitjury.urls"
+WSGI_APPLICATION = "nitjury.wsgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+SQLITE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": HOME / "nitjury.sqlite3",
+    "OPTIONS": {
+        # A DEFERRED transaction that starts to write fails at once when another writer is active.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        # FULL puts each commit on disk before a vote is acknowledged.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    },
+}
+DATABASE_URL = env.str("DATABASE_URL", default="")
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {
+        **(env.db_url_config(DATABASE_URL) if DATABASE_URL else SQLITE),
+        "CONN_MAX_AGE": None,
+        "CONN_HEALTH_CHECKS": True,
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+MEDIA_ROOT = HOME / "media"
+SCRATCH_ROOT = HOME / "scratch"
+RELEASES_ROOT = HOME / "releases"
+BROKER_ROOT = HOME / "broker"
+for folder in (MEDIA_ROOT, SCRATCH_ROOT, RELEASES_ROOT, BROKER_ROOT):
+    folder.mkdir(exist_ok=True)
+FILE_UPLOAD_TEMP_DIR = SCRATCH_ROOT
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+
+S3_BUCKET = env.str("S3_BUCKET", default="")
+S3_ENDPOINT_URL = env.str("S3_ENDPOINT_URL", default=None)
+STORAGES = {
+    "default": {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": S3_BUCKET,
+            "endpoint_url": S3_ENDPOINT_URL,
+            "signature_version": "s3v4",
+            "querystring_expire": 600,
+        },
+    }
+    if S3_BUCKET
+    else {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# Static files are served from the installed packages, so there is nothing to collect.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+BROKER_URL = env.str("BROKER_URL", default="filesystem://")
+JOB_LEASE_SECONDS = env.float("JOB_LEASE_SECONDS", default=60)
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+USE_I18N = False
+TIME_ZONE = env.str("TIME_ZONE", default="UTC")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", default="WARNING")},
+    "loggers": {"django.request": {"level": "ERROR"}},
+}
+
+UNFOLD = {
+    "SITE_TITLE": "Nitjury",
+    "SITE_HEADER": "Nitjury",
+    "SITE_SYMBOL": "hdr_on",
+    "STYLES": [f"{STATIC_URL}portal/components.css"],
+    "SCRIPTS": [f"{STATIC_URL}portal/live.js"],
+    "SIDEBAR": {"navigation": "portal.sidebar.navigation"},
+}

@@ -1,0 +1,1 @@
+"""What every page shares: who may see what, admin building blocks and charts."""

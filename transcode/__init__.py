@@ -1,0 +1,1 @@
+"""Ladders, stutter, conversions and renditions."""

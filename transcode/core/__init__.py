@@ -1,0 +1,1 @@
+"""Logic over arrays and dataclasses. Nothing here imports Django."""
