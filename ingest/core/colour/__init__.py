@@ -1,0 +1,1 @@
+"""Colour science by BT.2100."""
