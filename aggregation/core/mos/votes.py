@@ -1,0 +1,160 @@
+"""The vote list as integer codes, and the shape of every method's answer."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from common.refusal import Refusal
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+Z95 = 1.959964
+BLOCK_VOTES = 16_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """All the votes of a run of stimuli, few enough for arithmetic on them to stay in the cache."""
+
+    stimuli: slice
+    rater: Codes
+    score: Floats
+    n: Codes
+    starts: Codes
+
+    def sums(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.starts)
+
+    def per_vote(self, values: Floats) -> Floats:
+        return np.repeat(values, self.n)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One entry for each vote, ordered by stimulus. Codes index the sorted names."""
+
+    rater: Codes
+    stimulus: Codes
+    score: Floats
+    raters: pd.Index
+    stimuli: pd.DataFrame  # stimulus, and content and condition where the table has them
+    rater_n: Codes
+    stimulus_n: Codes
+
+    def blocks(self) -> list[Block]:
+        edges = np.concatenate([[0], np.cumsum(self.stimulus_n)])
+        blocks = []
+        for first, last in pairwise([*np.unique(self.stimulus[::BLOCK_VOTES]), len(self.stimuli)]):
+            rows, stimuli = slice(edges[first], edges[last]), slice(first, last)
+            n, starts = self.stimulus_n[stimuli], edges[stimuli] - edges[first]
+            blocks.append(Block(stimuli, self.rater[rows], self.score[rows], n, starts))
+        return blocks
+
+    def sum_by_rater(self, values: NDArray) -> Floats:
+        return sum_by(self.rater, values, len(self.raters))
+
+    def sum_by_stimulus(self, values: NDArray) -> Floats:
+        return np.add.reduceat(values, np.cumsum(self.stimulus_n) - self.stimulus_n, dtype=float)
+
+    def mean_by_rater(self, values: NDArray) -> Floats:
+        return self.sum_by_rater(values) / self.rater_n
+
+    def mean_by_stimulus(self, values: NDArray) -> Floats:
+        return self.sum_by_stimulus(values) / self.stimulus_n
+
+    def spread_by_rater(self, values: Floats) -> Floats:
+        return np.sqrt(self.mean_by_rater((values - self.mean_by_rater(values)[self.rater]) ** 2))
+
+
+@dataclass
+class Fit:
+    """Scores in the order of `Votes.stimuli`, and rater figures in that of `Votes.raters`."""
+
+    score: Floats
+    low: Floats
+    high: Floats
+    n: Codes
+    bias: Floats
+    inconsistency: Floats
+    reasons: NDArray[np.str_] | None = None  # why each rater was left out; "" for those kept
+    rater_columns: dict[str, Floats] = field(default_factory=dict)
+    stimulus_columns: dict[str, Floats] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def sum_by(group: Codes, values: NDArray, groups: int) -> Floats:
+    return np.bincount(group, values, groups).astype(float, copy=False)
+
+
+def require_columns(table: pd.DataFrame, columns: tuple[str, ...]) -> None:
+    if absent := [name for name in columns if name not in table.columns]:
+        raise Refusal(f"The table has no column {absent[0]!r}. It needs {', '.join(columns)}.")
+    if table.empty:
+        raise Refusal("The table has no votes. Collect or import some first.")
+
+
+def encode_names(column: pd.Series) -> tuple[Codes, pd.Index]:
+    """Codes and sorted names, whatever the order of the rows or of a categorical's categories."""
+    codes, found = pd.factorize(column)
+    if (codes < 0).any():
+        row = int(np.argmin(codes)) + 1
+        raise Refusal(f"Vote {row} has no {column.name}. Fill it in or remove the row.")
+    ranks, names = pd.factorize(pd.Index(np.asarray(found)), sort=True)
+    return ranks[codes], pd.Index(names)
+
+
+def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Votes:
+    require_columns(table, ("rater", "stimulus", "score"))
+    score = _checked_scores(table["score"], scale)
+    rater, raters = encode_names(table["rater"])
+    stimulus, names = encode_names(table["stimulus"])
+    stimuli = pd.DataFrame({"stimulus": names})
+    for label in ("content", "condition"):
+        if label in table.columns:
+            stimuli[label] = _label_of_stimuli(table[label], stimulus, names)
+    # Sorting one packed key is several times quicker than argsort on millions of votes.
+    order = np.sort((stimulus << 32) | np.arange(len(score))) & 0xFFFFFFFF
+    stimulus_n = np.bincount(stimulus)
+    return Votes(
+        rater=rater[order],
+        stimulus=np.repeat(np.arange(len(names)), stimulus_n),
+        score=score[order],
+        raters=raters,
+        stimuli=stimuli,
+        rater_n=np.bincount(rater),
+        stimulus_n=stimulus_n,
+    )
+
+
+def _checked_scores(column: pd.Series, scale: tuple[float, float] | None) -> Floats:
+    score = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if not (finite := np.isfinite(score)).all():
+        row = int(np.argmin(finite))
+        raise Refusal(
+            f"Vote {row + 1} has the score {str(column.iloc[row])!r}, which is not a number. "
+            "Correct it or remove the row."
+        )
+    if scale and (outside := (score < scale[0]) | (score > scale[1])).any():
+        row = int(np.argmax(outside))
+        raise Refusal(
+            f"Vote {row + 1} has the score {score[row]:g}, outside the scale {scale[0]:g} to "
+            f"{scale[1]:g}. Correct the vote or the scale."
+        )
+    return score
+
+
+def _label_of_stimuli(column: pd.Series, stimulus: Codes, names: pd.Index) -> NDArray:
+    codes, labels = pd.factorize(column, use_na_sentinel=False)
+    of_stimulus = np.empty(len(names), dtype=np.intp)
+    of_stimulus[stimulus] = codes
+    if (differs := of_stimulus[stimulus] != codes).any():
+        raise Refusal(
+            f"The stimulus {str(names[stimulus[np.argmax(differs)]])!r} has more than one "
+            f"{column.name}. Give each clip a name of its own."
+        )
+    return np.asarray(labels)[of_stimulus]
