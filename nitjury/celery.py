@@ -10,21 +10,25 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nitjury.settings")
 app = Celery("nitjury")
 app.set_default()
 app.conf.update(
-    broker_url=settings.BROKER_URL,
-    broker_transport_options={
-        "data_folder_in": str(settings.BROKER_ROOT),
-        "data_folder_out": str(settings.BROKER_ROOT),
-        "control_folder": str(settings.BROKER_ROOT / "control"),
-        "polling_interval": 0.1,
-    }
-    if settings.BROKER_URL == "filesystem://"
-    else {},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_ignore_result=True,
     task_default_queue="default",
-    worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
 )
-app.autodiscover_tasks()
+if settings.BROKER_URL:
+    app.conf.update(broker_url=settings.BROKER_URL, worker_prefetch_multiplier=1)
+else:
+    app.conf.update(
+        broker_url="filesystem://",
+        broker_transport="common.jobs.folder_transport:Transport",
+        broker_transport_options={
+            "data_folder_in": str(settings.BROKER_ROOT),
+            "data_folder_out": str(settings.BROKER_ROOT),
+            "control_folder": str(settings.BROKER_ROOT / "control"),
+            "polling_interval": 0.1,
+        },
+        # At a prefetch limit, a polling worker pauses for two seconds between jobs.
+        worker_prefetch_multiplier=0,
+    )

@@ -21,6 +21,11 @@ COMMANDS = {
     "evaluate": "models_eval.cli.evaluate:evaluate",
     "train": "models_eval.cli.train:train",
     "score": "models_eval.cli.score:score",
+    "user": "nitjury.commands.user:user",
+    "migrate": "nitjury.commands.database:migrate",
+    "web": "nitjury.commands.processes:web",
+    "worker": "nitjury.commands.processes:worker",
+    "scheduler": "nitjury.commands.processes:scheduler",
 }
 
 

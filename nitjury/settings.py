@@ -1,5 +1,6 @@
 """Settings. Each one that an installation may change is a NITJURY_* environment variable."""
 
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlparse
 
@@ -22,6 +23,7 @@ SITE_URL = env.str("SITE_URL", default="http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlparse(SITE_URL).hostname]
 
 INSTALLED_APPS = [
+    "nitjury",  # First, so that its templates replace the admin's.
     "unfold",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -30,6 +32,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "common",
     "portal",
     "ingest",
@@ -38,7 +41,6 @@ INSTALLED_APPS = [
     "annotation",
     "aggregation",
     "models_eval",
-    "nitjury",
 ]
 
 MIDDLEWARE = [
@@ -50,6 +52,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "nitjury.urls"
@@ -120,13 +123,24 @@ STORAGES = {
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-BROKER_URL = env.str("BROKER_URL", default="filesystem://")
+BROKER_URL = env.str("BROKER_URL", default="")
 JOB_LEASE_SECONDS = env.float("JOB_LEASE_SECONDS", default=60)
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By name and address together, so that one person's mistakes do not lock out a lab.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
@@ -148,5 +162,6 @@ UNFOLD = {
     "SITE_SYMBOL": "hdr_on",
     "STYLES": [f"{STATIC_URL}portal/components.css"],
     "SCRIPTS": [f"{STATIC_URL}portal/live.js"],
+    "DASHBOARD_CALLBACK": "nitjury.overview.add_overview",
     "SIDEBAR": {"navigation": "portal.sidebar.navigation"},
 }

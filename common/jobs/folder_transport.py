@@ -1,0 +1,25 @@
+"""Celery's filesystem transport, with messages that appear whole.
+
+The stock one creates a message file and then fills it; a worker that reads it between dies.
+"""
+
+import tempfile
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+        folder = Path(self.data_folder_out)
+        with tempfile.NamedTemporaryFile("w", dir=folder, suffix=".draft", delete=False) as draft:
+            draft.write(dumps(payload))
+        Path(draft.name).rename(folder / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel

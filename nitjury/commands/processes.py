@@ -1,0 +1,97 @@
+"""The long-running processes. `nitjury serve` starts them all; a deployment starts each one."""
+
+import os
+import signal
+import threading
+from typing import Any
+
+import click
+
+from nitjury.commands.database import load_django
+
+CORES = os.cpu_count() or 1
+QUEUES = ("default", "media", "models")
+# An encode keeps several cores busy, and a training run all of them.
+CONCURRENCY = {"default": 2, "media": max(2, CORES // 4), "models": 1}
+
+
+def _end_with_parent(ctx: click.Context, option: click.Parameter, supervised: bool) -> None:
+    def wait_then_end_group() -> None:
+        os.read(0, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    if supervised:
+        threading.Thread(target=wait_then_end_group, daemon=True).start()
+
+
+# The supervisor holds the other end of standard input, which closes however the supervisor dies.
+supervised_option = click.option(
+    "--supervised", is_flag=True, hidden=True, expose_value=False, callback=_end_with_parent
+)
+
+
+@click.command()
+@click.option("--bind", default="127.0.0.1:8000", show_default=True, help="Address and port.")
+@click.option("--workers", type=click.IntRange(1), default=min(CORES, 8), show_default=True)
+@supervised_option
+def web(bind: str, workers: int) -> None:
+    """Run the web server alone."""
+    from gunicorn.app.base import BaseApplication
+
+    options = {
+        "bind": bind,
+        "workers": workers,
+        "worker_class": "gthread",
+        "threads": 8,
+        "preload_app": True,
+        "graceful_timeout": 5,
+        "loglevel": "warning",
+        "control_socket_disable": True,
+    }
+
+    class Server(BaseApplication):
+        def load_config(self) -> None:
+            for name, value in options.items():
+                self.cfg.set(name, value)
+
+        def load(self) -> Any:
+            from nitjury.wsgi import application
+
+            return application
+
+    Server().run()
+
+
+@click.command()
+@click.argument("queue", type=click.Choice(QUEUES))
+@click.option("--concurrency", type=click.IntRange(1), help="Jobs to run at once.")
+@supervised_option
+def worker(queue: str, concurrency: int | None) -> None:
+    """Run the jobs of one queue."""
+    os.environ["CELERY_SKIP_CHECKS"] = "true"
+    load_django()
+    from nitjury.celery import app
+
+    concurrency = concurrency or CONCURRENCY[queue]
+    app.Worker(
+        hostname=f"{queue}@%h",
+        queues=[queue],
+        concurrency=concurrency,
+        # A forked pool's processes may not have children, which training needs.
+        pool_cls="solo" if concurrency == 1 else "prefork",
+        loglevel="WARNING",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+@click.command()
+@supervised_option
+def scheduler() -> None:
+    """Queue periodic jobs, and recover those whose worker or message was lost."""
+    load_django()
+    from common.jobs.sweeper import sweep_for_ever
+
+    sweep_for_ever()

@@ -1,0 +1,1 @@
+from portal.admin import jobs, users  # noqa: F401
