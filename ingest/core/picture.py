@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ingest.core.colour import standards
-from ingest.core.colour.standards import CHROMA_SPAN, LUMA_SPAN, NEUTRAL
-from ingest.core.colour.standards import Transfer as Transfer
+from ingest.core import standards
+from ingest.core.standards import BLACK, CHROMA_SPAN, LUMA_SPAN, NEUTRAL
+from ingest.core.standards import Transfer as Transfer
 
 if TYPE_CHECKING:
     import av
@@ -28,7 +28,9 @@ _MATRICES = {
     7: (0.212, 0.701, 0.087),
     9: standards.BT2020,
 }
-_LIMITED_RANGE = 1
+# BT.601's primaries are close to BT.709's, and are taken for them as players do.
+_PRIMARIES = {1: "bt709", 9: "bt2020", 12: "p3"}
+_LIMITED_RANGE, _FULL_RANGE = 1, 2
 
 _per_thread = threading.local()
 
@@ -79,9 +81,15 @@ class Picture:
         transfer = transfer or _HDR_TRANSFERS.get(frame.color_trc, "sdr")
         planes = _planes_of(_reformat(frame, size, transfer))
         picture = cls(planes[0], planes[1], planes[2], transfer)
-        if _is_rgb(frame):
-            return picture
-        return _with_standard_matrix(picture, _matrix_of(frame, transfer))
+        if not _is_rgb(frame):
+            picture = _with_exact_range(picture, frame)
+            picture = _with_standard_matrix(picture, _matrix_of(frame, transfer))
+        standard = standards.primaries_of(transfer)
+        if (primaries := _PRIMARIES.get(frame.color_primaries, standard)) != standard:
+            from ingest.core.colour.conversions import recode
+
+            return recode(picture, transfer, primaries)
+        return picture
 
     def to_frame(self) -> av.VideoFrame:
         """A new yuv420p10le frame with colour tags, and with no timestamp or side data."""
@@ -146,6 +154,18 @@ def _matrix_of(frame: av.VideoFrame, transfer: Transfer) -> standards.Weights:
     if transfer == "sdr" and short_side <= 576 and long_side < 1280:
         return standards.BT601
     return standards.weights_of(transfer)
+
+
+def _with_exact_range(picture: Picture, frame: av.VideoFrame) -> Picture:
+    """FFmpeg widens full-range 255 to 1020 of 1023, which leaves white three codes short."""
+    full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    if not full or frame.format.components[0].bits != 8:
+        return picture
+    y, cb, cr = (
+        _codes((plane.astype(np.float32) - zero) * (1023 / 1020) + (zero + 0.5))
+        for plane, zero in zip(picture.planes, (BLACK, NEUTRAL, NEUTRAL), strict=True)
+    )
+    return Picture(y, cb, cr, picture.transfer)
 
 
 def _with_standard_matrix(picture: Picture, weights: standards.Weights) -> Picture:

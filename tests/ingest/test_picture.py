@@ -83,3 +83,10 @@ def test_planes_that_do_not_fit_are_rejected():
     plane = np.zeros((4, 4), np.uint16)
     with pytest.raises(ValueError, match="half its size"):
         Picture(plane, plane, plane, "pq")
+
+
+@pytest.mark.parametrize(("tag", "space"), [(9, "ITU-R BT.2020"), (12, "P3-D65")])
+def test_wide_gamut_sdr_is_brought_to_bt709(tag, space):
+    wide = colour.RGB_to_RGB(ORANGE**2.4, "ITU-R BT.709", space) ** (1 / 2.4)
+    frame = flat_frame(codes(wide, 9), "yuv420p10le", colorspace=9, color_primaries=tag)
+    assert middle(Picture.from_frame(frame)) == pytest.approx(codes(ORANGE, 1), abs=5)

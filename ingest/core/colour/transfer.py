@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ingest.core.colour.standards import (
+from ingest.core.standards import (
     BT2020,
     HLG_GAMMA,
     HLG_PEAK,
