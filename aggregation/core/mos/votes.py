@@ -110,7 +110,7 @@ def encode_names(column: pd.Series) -> tuple[Codes, pd.Index]:
 
 def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Votes:
     require_columns(table, ("rater", "stimulus", "score"))
-    score = _checked_scores(table["score"], scale)
+    score = checked_scores(table["score"], scale)
     rater, raters = encode_names(table["rater"])
     stimulus, names = encode_names(table["stimulus"])
     stimuli = pd.DataFrame({"stimulus": names})
@@ -131,7 +131,7 @@ def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Vot
     )
 
 
-def _checked_scores(column: pd.Series, scale: tuple[float, float] | None) -> Floats:
+def checked_scores(column: pd.Series, scale: tuple[float, float] | None = None) -> Floats:
     score = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if not (finite := np.isfinite(score)).all():
         row = int(np.argmin(finite))
