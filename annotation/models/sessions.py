@@ -40,7 +40,7 @@ class Session(models.Model):
         QUESTIONNAIRE = 5
         DONE = 6
 
-    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="sessions")
+    study = models.ForeignKey(Study, on_delete=models.CASCADE, related_name="sessions")
     rater = models.ForeignKey(Rater, on_delete=models.PROTECT, related_name="sessions")
     channel = models.CharField(max_length=30, default="open")
     preview = models.BooleanField(default=False)

@@ -10,7 +10,7 @@ from studies.models import Stimulus
 class Role(models.TextChoices):
     TEST = "test"
     TRAINING = "training"
-    GOLDEN = "golden"
+    GOLD = "gold", "Golden"
     REPEAT = "repeat"
     TRAP = "trap"
 
@@ -66,6 +66,7 @@ class Vote(models.Model):
         DROPPED_FRAMES = "dropped_frames"
         STALLED = "stalled"
         HIDDEN = "hidden", "Tab hidden"
+        OUT_OF_SYNC = "out_of_sync"
         DISPLAY = "display", "Display changed"
 
     session = models.ForeignKey(Session, on_delete=models.PROTECT, related_name="votes")
