@@ -49,7 +49,7 @@ class Descriptors:
         self._last: np.ndarray | None = None
 
     def add(self, picture: Picture, previous: Picture | None = None) -> None:
-        """TI is against the last picture added. If frames were skipped, pass the true `previous`."""
+        """TI is against the last one added. After skipping frames, pass the true `previous`."""
         from ingest.core.colour.measures import sobel_deviation
 
         pq, tones, (peak, *sums) = _measure(picture)

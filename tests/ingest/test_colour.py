@@ -96,9 +96,8 @@ def test_greys_stay_grey_and_in_order_from_black(source, target):
 
 
 def test_the_tone_map_keeps_mid_tones_and_tells_highlights_apart():
-    picture = patches(0.2 + 0.4 * COLOURS, "sdr")
-    back = convert(convert(picture, "pq"), "sdr")
-    assert np.abs(patch_codes(back) - patch_codes(picture)).max() <= 4  # PQ is coarser.
+    picture = convert(patches(0.2 + 0.4 * COLOURS, "sdr"), "pq")
+    np.testing.assert_allclose(to_light(convert(picture, "sdr")), to_light(picture), rtol=0.02)
     lumas = [int(from_light(flat_light(nits), "sdr").y[0, 0]) for nits in (203, 400, 1000, 4000)]
     assert (np.diff(lumas) > 15).all()
     assert to_rgb(from_light(flat_light(203), "sdr")) == pytest.approx(0.85, abs=0.005)
