@@ -1,0 +1,1 @@
+"""The demo: drawn clips, a simulated crowd and the whole pipeline."""
