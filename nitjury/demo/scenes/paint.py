@@ -22,7 +22,7 @@ class Canvas:
         self.random = np.random.default_rng(7)
 
     def noise(self, height: int, width: int, smoothness: float, stretch: float = 1) -> Array:
-        """Fractal noise of unit variance that tiles, its features `stretch` times wider than tall."""
+        """Tiling fractal noise of unit variance, its features `stretch` times wider than tall."""
         frequency = np.hypot(fft.fftfreq(height)[:, None], stretch * fft.rfftfreq(width))
         spectrum = fft.rfft2(self.random.standard_normal((height, width), np.float32))
         spectrum *= np.hypot(frequency, 3 / max(height, width)) ** -smoothness
@@ -83,7 +83,9 @@ def splat(light: Array, x: Array, y: Array, colours: Array) -> None:
     (right, column), (down, row) = np.modf(x[inside]), np.modf(y[inside])
     corner = 3 * (row * width + column).astype(np.intp)
     places = corner + 3 * np.array([[0], [1], [width], [width + 1]])
-    shares = np.stack([(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right])
+    shares = np.stack(
+        [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
+    )
     for channel, values in enumerate(colours[inside].T):
         added = (shares * values).astype(np.float32)
         np.add.at(light.reshape(-1), places.ravel() + channel, added.ravel())
@@ -114,12 +116,16 @@ def lake(canvas: Canvas, shore: int) -> Callable[[Array, float], None]:
     return reflect
 
 
-def skyline(canvas: Canvas, width: int, ground: int, tallest: float, cell: int) -> tuple[Array, Array]:
-    """The light and the mask of a row of towers on the row `ground`, a window every `cell` pixels."""
+def skyline(
+    canvas: Canvas, width: int, ground: int, tallest: float, cell: int
+) -> tuple[Array, Array]:
+    """The light and mask of towers that stand on `ground`, a window every `cell` pixels."""
     random = canvas.random
     light = np.zeros((canvas.height, width, 3), np.float32)
     mask = np.zeros(light.shape[:2], np.float32)
-    pane = np.pad(np.ones((cell // 2, cell - 1 - cell // 3)), ((cell - cell // 2, 0), (1, cell // 3)))
+    pane = np.pad(
+        np.ones((cell // 2, cell - 1 - cell // 3)), ((cell - cell // 2, 0), (1, cell // 3))
+    )
     left = 0
     while (left + 12 * cell) < width:
         bays = int(random.integers(5, 12))

@@ -45,7 +45,9 @@ def fireworks(canvas: Canvas) -> Painter:
 
     def paint(time: float) -> Array:
         light = backdrop.copy()
-        for (start, x, y, radius, colour), (across, down, _) in zip(SHELLS, directions, strict=True):
+        for (start, x, y, radius, colour), (across, down, _) in zip(
+            SHELLS, directions, strict=True
+        ):
             if not 0 < (age := time - start) < 2.4:
                 continue
             ages = age - trail * min(0.75 * age, 0.7)
@@ -72,7 +74,9 @@ def campfire(canvas: Canvas) -> Painter:
     night = ramp(y, {0: (0.2, 0.5, 2.4), 0.7: (0.4, 0.5, 1.2)}) + 0.4 * canvas.stars(400)
     bark = np.exp(0.5 * canvas.noise(height, width, 0.9, stretch=0.15))
     for place, girth, lean in random.random((9, 3)):
-        trunk = smoothstep(0.004, 0, abs(x - place + 0.08 * (lean - 0.5) * y) - 0.03 * girth * (0.5 + y))
+        trunk = smoothstep(
+            0.004, 0, abs(x - place + 0.08 * (lean - 0.5) * y) - 0.03 * girth * (0.5 + y)
+        )
         night = over(night, tint((bark * glow * girth, (22, 6, 1.2))), trunk)
     cracks = smoothstep(0.45, 0, abs(canvas.noise(height, width, 1.2, stretch=2)))
     coals = cracks * np.exp(-((canvas.distance(0.5, 0.87, stretch=3.6) / 0.045) ** 2))
@@ -91,9 +95,17 @@ def campfire(canvas: Canvas) -> Painter:
         cover = np.maximum(cover, mask)
     clear = (1 - 0.92 * cover)[..., None].repeat(3, axis=2)
 
-    swirl, tongues = (canvas.noise(height, width, s, stretch=k) for s, k in ((2.2, 0.8), (1.6, 0.35)))
+    swirl, tongues = (
+        canvas.noise(height, width, s, stretch=k) for s, k in ((2.2, 0.8), (1.6, 0.35))
+    )
     tongues = np.tile(tongues, (2, 1))
-    stops = {0: (0, 0, 0), 0.1: (30, 2, 0), 0.3: (240, 36, 1), 0.6: (750, 220, 12), 1: (2400, 1300, 260)}
+    stops = {
+        0: (0, 0, 0),
+        0.1: (30, 2, 0),
+        0.3: (240, 36, 1),
+        0.6: (750, 220, 12),
+        1: (2400, 1300, 260),
+    }
     fire = ramp(np.linspace(0, 1, 1024), dict(stops))
     fuel, foot = 0.95 - 2.1 * (0.85 - y).clip(0), smoothstep(0.88, 0.82, y)
     born, drift, pace, phase, size = random.random((5, 260, 1))
@@ -109,7 +121,9 @@ def campfire(canvas: Canvas) -> Painter:
         light *= clear
         light += logs
         age = (2.5 * born + time) % 2.5 - blur
-        across = 0.5 + (drift - 0.5) * (0.3 + 0.45 * age) + 0.04 * age * np.sin(4 * age + 20 * phase)
+        across = (
+            0.5 + (drift - 0.5) * (0.3 + 0.45 * age) + 0.04 * age * np.sin(4 * age + 20 * phase)
+        )
         burn = (0.05 + size**4) * (1 - age / 2.5) ** 2
         colours = tint((burn, (2200, 380, 12)), (burn**2, (800, 900, 150)))
         splat(light, across * width, (0.78 - age * (0.18 + 0.3 * pace)) * height, colours)
