@@ -1,4 +1,4 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
 app_name = "annotation"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [path("", include("annotation.gate.urls"))]
