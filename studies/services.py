@@ -1,0 +1,253 @@
+"""A study's life cycle. Each function also brings the instance that it is given up to date."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict
+from random import Random
+from typing import Any
+
+import tomli_w
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from common.refusal import Refusal
+from ingest.models import Collection, Source
+from studies.clips import accepted_sources, as_clips, chosen_renditions, offered_renditions
+from studies.core import preflight as checks
+from studies.core.design import Design, parse_toml
+from studies.core.items import Clip, golden_pairs, new_items
+from studies.core.presets import find_preset
+from studies.models import Item, Stimulus, Study
+
+State = Study.State
+MAX_GOLDEN_CLIPS = 2_000
+
+
+def create_study(
+    collection: Collection | None,
+    name: str,
+    owner: User,
+    preset: str = "quality",
+    simulated: bool = False,
+    **design_changes: Any,
+) -> Study:
+    chosen = find_preset(preset)
+    study = Study(collection=collection, name=_name(name), owner=owner, simulated=simulated)
+    offered = set(offered_renditions(study).values_list("kind", flat=True).distinct())
+    kinds = chosen.kinds if offered & set(chosen.kinds) else ()
+    study.design = chosen.design.changed(**{"kinds": kinds, **design_changes})
+    study.save()
+    return study
+
+
+@transaction.atomic
+def change_design(study: Study, /, **changes: Any) -> None:
+    _require(study, "redesigned; clone it instead", State.DRAFT)
+    study.design = study.design.changed(**changes)
+    study.save(update_fields=["stored_design"])
+
+
+def preflight(study: Study) -> list[str]:
+    """Each thing that stands in the way of a launch, with its remedy."""
+    return _problems(study, as_clips(chosen_renditions(study)))
+
+
+def _problems(study: Study, clips: list[Clip]) -> list[str]:
+    if study.collection_id is None:
+        return ["The study has no collection. Choose one."]
+    sources = list(accepted_sources(study).values_list("name", flat=True))
+    found = list(checks.problems(study.design, sources, clips, study.golden))
+    checking = Source.objects.filter(collection=study.collection_id, state=Source.State.CHECKING)
+    if names := checks.some(checking.values_list("name", flat=True)):
+        found.append(f"Still being checked: {names}. Wait until that is done.")
+    return found
+
+
+@transaction.atomic
+def launch(study: Study) -> None:
+    """Freeze the design and the set of clips, make the plan, and open the study to raters."""
+    _require(study, "launched", State.DRAFT)
+    offered = as_clips(chosen_renditions(study))
+    if problems := _problems(study, offered):
+        raise Refusal(" ".join(problems))
+    clips = checks.complete_clips(study.design, offered)
+    if all(clip.transfer == "sdr" for clip in clips):
+        study.design = study.design.changed(gate={"hdr": False, "headroom": False})
+    _make_plan(study, clips)
+    _mark_golden(study)
+    study.state, study.launched_at = State.LIVE, timezone.now()
+    study.save(update_fields=["state", "launched_at", "stored_design"])
+
+
+def _make_plan(study: Study, clips: list[Clip]) -> None:
+    stimuli = Stimulus.objects.bulk_create(
+        (
+            Stimulus(
+                study_id=study.pk,
+                rendition_id=clip.rendition_id,
+                name=clip.name,
+                content=clip.content,
+                condition=clip.condition,
+                is_reference=clip.is_reference,
+            )
+            for clip in clips
+        ),
+        batch_size=2000,
+    )
+    ids = {stimulus.rendition_id: stimulus.pk for stimulus in stimuli}
+    Item.objects.bulk_create(
+        (
+            Item(
+                study_id=study.pk,
+                stimulus_id=ids[clip.rendition_id],
+                other_id=ids[other.rendition_id] if other else None,
+                wanted=wanted,
+                need=wanted,
+                shuffle=shuffle,
+            )
+            for clip, other, wanted, shuffle in new_items(study.design, clips, Random(study.seed))
+        ),
+        batch_size=2000,
+    )
+
+
+@transaction.atomic
+def pause(study: Study) -> None:
+    """Let nobody new start. Sessions under way go on."""
+    _require(study, "paused", State.LIVE)
+    study.state = State.PAUSED
+    study.save(update_fields=["state"])
+
+
+@transaction.atomic
+def resume(study: Study) -> None:
+    _require(study, "resumed", State.PAUSED)
+    study.state = State.LIVE
+    study.save(update_fields=["state"])
+
+
+@transaction.atomic
+def close(study: Study) -> None:
+    _require(study, "closed", State.LIVE, State.PAUSED)
+    study.state, study.closed_at = State.CLOSED, timezone.now()
+    study.save(update_fields=["state", "closed_at"])
+
+
+@transaction.atomic
+def extend(study: Study, votes: int) -> None:
+    """Raise the target of each clip or pair by so many votes."""
+    _require(study, "extended", State.LIVE, State.PAUSED)
+    if votes < 1:
+        raise Refusal("A study is extended by one vote or more. Give a positive number.")
+    design = study.design
+    changes = {"votes_per_clip": design.votes_per_clip + votes}
+    if design.target_interval:
+        changes["max_votes_per_clip"] = design.max_votes_per_clip + votes
+    if design.comparisons_per_source:
+        pairs = study.items.count() / study.stimuli.values("content").distinct().count()
+        changes["comparisons_per_source"] = design.comparisons_per_source + round(votes * pairs)
+    study.design, study.sampling_finished = design.changed(**changes), False
+    study.save(update_fields=["stored_design", "sampling_finished"])
+    # Active choice spends the larger budget itself.
+    if design.pairs != "active":
+        study.items.update(wanted=F("wanted") + votes, need=F("need") + votes)
+
+
+@transaction.atomic
+def withdraw(stimulus: Stimulus, withdrawn: bool = True) -> None:
+    """Stop handing a clip out and leave its votes unused, or undo that."""
+    stimulus.study.lock()
+    stimulus.withdrawn = withdrawn
+    stimulus.save(update_fields=["withdrawn"])
+    items = Item.objects.filter(Q(stimulus=stimulus) | Q(other=stimulus))
+    items.update(active=True)
+    items.filter(Q(stimulus__withdrawn=True) | Q(other__withdrawn=True)).update(active=False)
+
+
+def clone(study: Study, owner: User, name: str = "") -> Study:
+    """A draft with the same collection, design and golden clips, and no votes."""
+    return Study.objects.create(
+        name=_name(name or f"{study.name:.193} (copy)"),
+        owner=owner,
+        collection=study.collection,
+        simulated=study.simulated,
+        stored_design=asdict(study.design),
+        golden=study.golden,
+    )
+
+
+def export_toml(study: Study) -> str:
+    content = {"name": study.name, **asdict(study.design), "golden": study.golden}
+    return tomli_w.dumps(content, multiline_strings=True)
+
+
+def create_from_toml(
+    text: str, collection: Collection | None, owner: User, name: str = ""
+) -> Study:
+    """A draft from a study file. With `preset`, the file needs only what differs from it."""
+    values = parse_toml(text)
+    own_name, golden = values.pop("name", ""), values.pop("golden", {})
+    base = find_preset(str(values.pop("preset"))).design if "preset" in values else Design()
+    study = Study(collection=collection, name=_name(name or str(own_name)), owner=owner)
+    study.design, study.golden = base.changed(**values), _golden_scores(golden)
+    study.save()
+    return study
+
+
+@transaction.atomic
+def set_golden_clips(study: Study, scores: Mapping[str, float]) -> None:
+    """Replace the golden clips. Sessions that have started keep the ones that they were given."""
+    _require(study, "given golden clips", State.DRAFT, State.LIVE, State.PAUSED)
+    golden = _golden_scores(scores)
+    if problems := list(checks.golden_problems(study.design, golden, clip_contents(study))):
+        raise Refusal(" ".join(problems))
+    study.golden = golden
+    study.save(update_fields=["golden"])
+    if study.state != State.DRAFT:
+        _mark_golden(study)
+
+
+def clip_contents(study: Study) -> dict[str, str]:
+    """The source of each clip, by name, that the study has or would have at launch."""
+    if study.state == State.DRAFT:
+        return {clip.name: clip.content for clip in as_clips(chosen_renditions(study))}
+    return dict(study.stimuli.values_list("name", "content"))
+
+
+def _golden_scores(scores: Any) -> dict[str, float]:
+    if not isinstance(scores, Mapping) or len(scores) > MAX_GOLDEN_CLIPS:
+        raise Refusal(f"Give golden clips as up to {MAX_GOLDEN_CLIPS:,} names, each with a score.")
+    for name, score in scores.items():
+        if not (isinstance(score, int | float) and abs(score) < 1e9):
+            raise Refusal(f"The golden score of {name} is not a number. Give one.")
+    return {name: float(score) for name, score in scores.items()}
+
+
+def _mark_golden(study: Study) -> None:
+    study.items.filter(expected__isnull=False).update(expected=None)
+    items, marks = study.items.filter(stimulus__name__in=study.golden), defaultdict(list)
+    if study.design.protocol == "pair":
+        rows = study.stimuli.filter(name__in=study.golden).values_list("name", "content")
+        clear = set(golden_pairs(study.golden, dict(rows)))
+        for pk, one, other in items.values_list("pk", "stimulus__name", "other__name"):
+            if sign := ((other, one) in clear) - ((one, other) in clear):
+                marks[sign].append(pk)
+    else:
+        for pk, name in items.values_list("pk", "stimulus__name"):
+            marks[study.golden[name]].append(pk)
+    for expected, ids in marks.items():
+        Item.objects.filter(pk__in=ids).update(expected=expected)
+
+
+def _name(name: str) -> str:
+    if not 0 < len(name := name.strip()) <= 200:
+        raise Refusal("A study needs a name of 1 to 200 characters. Give it one.")
+    return name
+
+
+def _require(study: Study, done: str, *states: str) -> None:
+    study.lock()
+    if study.state not in states:
+        raise Refusal(f"A {study.state} study cannot be {done}.")
