@@ -17,8 +17,10 @@ from ingest.core.colour import convert
 from ingest.core.picture import PIXEL_FORMAT, Picture, Transfer
 
 CLIPS = Path(__file__).resolve().parents[2] / "shared/data/clips/hdr"
-PQ_CLIPS = ("pq_sky_1080p.mp4", "hdr10plus_bike.mp4", "staircase_av1_hdr10p.mp4")
-HLG_CLIPS = ("lego_hlg.mp4", "lightsaber_av1_hlg10.mp4")
+NAMES = {
+    "pq": ("pq_sky_1080p.mp4", "hdr10plus_bike.mp4", "staircase_av1_hdr10p.mp4"),
+    "hlg": ("lego_hlg.mp4", "lightsaber_av1_hlg10.mp4"),
+}
 SIZE = (1920, 1080)
 FRAMES_A_CLIP = 6
 ROUNDS = 3
@@ -29,12 +31,12 @@ TONE_MAP = (
     "zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,tonemap=hable:desat=0,"
     "zscale=t=bt709:m=bt709:r=tv"
 )
-CASES: tuple[tuple[str, tuple[str, ...], Transfer, str, str, str], ...] = (
-    ("PQ to HLG", PQ_CLIPS, "hlg", "zscale, accurate", "zscale=t=arib-std-b67:npl=1000:agamma=0", "10x"),
-    ("HLG to PQ", HLG_CLIPS, "pq", "zscale, accurate", "zscale=t=smpte2084:npl=1000:agamma=0", ""),
-    ("PQ to SDR", PQ_CLIPS, "sdr", "zscale and tonemap", TONE_MAP, "2x"),
-    ("HLG to SDR", HLG_CLIPS, "sdr", "zscale and tonemap", TONE_MAP, "2x"),
-)  # fmt: skip
+CASES: tuple[tuple[Transfer, Transfer, str], ...] = (
+    ("pq", "hlg", "10x"),
+    ("hlg", "pq", "none"),
+    ("pq", "sdr", "2x"),
+    ("hlg", "sdr", "2x"),
+)
 
 
 def read(names: tuple[str, ...]) -> list[Picture]:
@@ -72,14 +74,19 @@ def median(measure: Callable[[], float]) -> float:
 def main() -> None:
     print("| Conversion | Nitjury | FFmpeg | FFmpeg's filters | Ratio | Target |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for label, clips, to, peer, filters, target in CASES:
-        pictures = read(clips)
+    for source, to, target in CASES:
+        label = f"{source.upper()} to {to.upper()}"
+        if to == "sdr":
+            peer, filters = "zscale and tonemap", TONE_MAP
+        else:
+            peer, filters = "zscale, accurate", f"zscale=t={CURVES[to]}:npl=1000:agamma=0"
+        pictures = read(NAMES[source])
         convert(pictures[0], to)
         ours = median(partial(our_seconds, pictures, to))
         with tempfile.TemporaryDirectory() as folder:
             raw = Path(folder, "frames.yuv")
             raw.write_bytes(b"".join(picture.to_bytes() for picture in pictures))
-            run = partial(ffmpeg_seconds, raw, pictures[0].transfer)
+            run = partial(ffmpeg_seconds, raw, source)
             # Starting FFmpeg and reading the frames is not conversion.
             theirs = median(partial(run, filters)) - median(partial(run, "null"))
         speeds = f"{len(pictures) / ours:.0f} | {len(pictures) / theirs:.1f}"

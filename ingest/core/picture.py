@@ -141,7 +141,7 @@ def _reformat(
 
 def _planes_of(frame: av.VideoFrame) -> list[np.ndarray]:
     return [
-        np.ndarray((plane.height, plane.width), np.uint16, plane, strides=(plane.line_size, 2))
+        np.asarray(plane).view(np.uint16).reshape(plane.height, -1)[:, : plane.width]
         for plane in frame.planes
     ]
 

@@ -110,10 +110,12 @@ def test_the_tone_map_stays_inside_bt709(nits):
     assert rgb.max() < 1.003
 
 
-def test_a_colour_outside_bt709_keeps_its_luminance():
-    green = flat_light(0, 40, 0)
-    mapped = to_light(from_light(green, "sdr"))
-    assert curves.luminance(mapped) == pytest.approx(curves.luminance(green), rel=0.01)
+@pytest.mark.parametrize("primary", np.eye(3))
+def test_a_bt2020_primary_becomes_bt709s_and_keeps_its_luminance(primary):
+    light = flat_light(*30 * primary)
+    mapped = from_light(light, "sdr")
+    assert (to_rgb(mapped)[0, 0] > 0.01).tolist() == (primary > 0).tolist()
+    assert curves.luminance(to_light(mapped)) == pytest.approx(curves.luminance(light), rel=0.01)
 
 
 @given(st.integers(1, 41), st.integers(1, 9), transfers, transfers, st.integers(0, 99))

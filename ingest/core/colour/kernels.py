@@ -63,7 +63,7 @@ def _encode_strip(
 ) -> None:
     if len(encoder.gamut):
         transform(encoder.gamut, rgb)
-        _desaturate_into_gamut(rgb)
+        _clip_into_gamut(rgb)
     if tone_map:
         _tone_map(rgb)
     if len(encoder.gain):
@@ -130,17 +130,15 @@ def _scale_by_luminance(table: Array, rgb: Array, keys: Array) -> None:
 
 
 @kernel
-def _desaturate_into_gamut(rgb: Array) -> None:
-    """Move each colour toward the grey of its luminance until no channel is negative."""
+def _clip_into_gamut(rgb: Array) -> None:
+    """Drop negative channels and restore the luminance. Adding grey instead turns reds pink."""
     reds, greens, blues = rgb[0], rgb[1], rgb[2]
     for x in range(len(reds)):
-        red, green, blue = reds[x], greens[x], blues[x]
-        grey = max(RED_709 * red + GREEN_709 * green + BLUE_709 * blue, f32(1e-12))
-        lowest = min(min(red, green), min(blue, ZERO))
-        kept = grey / (grey - lowest)
-        reds[x] = (red - lowest) * kept
-        greens[x] = (green - lowest) * kept
-        blues[x] = (blue - lowest) * kept
+        wanted = RED_709 * reds[x] + GREEN_709 * greens[x] + BLUE_709 * blues[x]
+        red, green, blue = max(reds[x], ZERO), max(greens[x], ZERO), max(blues[x], ZERO)
+        clipped = RED_709 * red + GREEN_709 * green + BLUE_709 * blue
+        gain = max(wanted, ZERO) / max(clipped, f32(1e-12))
+        reds[x], greens[x], blues[x] = gain * red, gain * green, gain * blue
 
 
 @kernel

@@ -12,8 +12,8 @@ def sunset(canvas: Canvas) -> Painter:
     haze = canvas.distance(0.62, 0.5, stretch=2.6)[:horizon]
     y = canvas.y[:horizon]
     stops = {
-        0: (4, 9, 30),
-        0.18: (15, 15, 42),
+        0: (1.5, 9, 32),
+        0.18: (10, 15, 44),
         0.34: (60, 26, 38),
         0.48: (130, 34, 8),
         0.56: (100, 12, 2),
