@@ -25,7 +25,7 @@ def _problems(facts: ClipFacts, profile: str) -> Iterator[str]:
         if (facts.bit_depth or 0) < 10:
             yield f"It is tagged {name} but has {facts.bit_depth} bits. Export HDR with 10 or more."
         if facts.primaries != "bt2020":
-            yield f"It is tagged {name} but its primaries are {facts.primaries}. Export it as BT.2020."
+            yield f"It is tagged {name} but its primaries are {facts.primaries}. Export as BT.2020."
         elif facts.matrix not in ("bt2020nc", "unknown"):
             yield f"It is tagged {name} but its matrix is {facts.matrix}. Export it as bt2020nc."
     elif facts.transfer == "unknown" and facts.transfer_tag != "unknown":

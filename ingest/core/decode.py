@@ -104,6 +104,8 @@ class Clip:
         self.container = container
         self.stream = _main_track(container)
         self.time_base = self.stream.time_base or Fraction(1)
+        self.sample_aspect_ratio = self.stream.sample_aspect_ratio or Fraction(1)
+        self.window_start = Fraction(0)  # The clip's own time of the window's first frame.
         self._threads = threads
         self._packets = self._read_packets()
         self._stamps: list[int] = []
@@ -126,10 +128,6 @@ class Clip:
     @cached_property
     def orientation(self) -> Orientation:
         return Orientation.of(self.first_frame)
-
-    @property
-    def sample_aspect_ratio(self) -> Fraction:
-        return self.stream.sample_aspect_ratio or Fraction(1)
 
     @property
     def display_size(self) -> tuple[int, int]:
@@ -156,7 +154,8 @@ class Clip:
         for frame, time in self._timed_frames(start):
             if time < low:
                 continue
-            zero = time if zero is None else zero
+            if zero is None:
+                zero = self.window_start = time
             if held:
                 yield held._replace(duration=time - zero - held.time)
             if time >= high:

@@ -101,6 +101,7 @@ class ClipFacts:
     video_streams: int = 0
     audio: list[str] = field(default_factory=list)
     location_tag: bool = False
+    static: bool | None = None  # Known only once every frame has been decoded.
 
     @property
     def is_hdr(self) -> bool:
