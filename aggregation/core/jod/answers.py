@@ -95,14 +95,3 @@ def encode(table: pd.DataFrame, lead: Floats, more_items: pd.DataFrame | None = 
         second=np.maximum(a, b),
         lead=np.where(a < b, lead, -lead),
     ).where(a != b)
-
-
-def linked_groups(size: int, first: Codes, second: Codes) -> Codes:
-    """For each item, the lowest item that a chain of comparisons links it to."""
-    group = np.arange(size)
-    while (group[first] != group[second]).any():
-        a, b = group[first], group[second]
-        np.minimum.at(group, np.maximum(a, b), np.minimum(a, b))
-        while (group[group] != group).any():
-            group = group[group]
-    return group

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from aggregation.core.jod.answers import encode, linked_groups, winners_lead
+from aggregation.core.jod.answers import encode, winners_lead
 from aggregation.core.jod.posterior import posterior
 from aggregation.core.jod.thurstone import SIGMA
-from aggregation.core.mos.votes import Codes, Floats, require_columns
+from aggregation.core.mos.votes import Codes, Floats, linked_groups, require_columns
 
 COLUMNS = ["rater", "content", "condition_a", "condition_b", "winner"]
 CANDIDATES_PER_CONDITION = 12

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from aggregation.core.jod.answers import Answers, encode, linked_groups, winners_lead
+from aggregation.core.jod.answers import Answers, encode, winners_lead
 from aggregation.core.jod.content import Content, Estimate
 from aggregation.core.jod.posterior import posterior
 from aggregation.core.jod.raters import choice_misfit, grade_misfit, rater_table
-from aggregation.core.mos.votes import Z95, Floats, checked_scores, require_columns
+from aggregation.core.mos.votes import Z95, Floats, checked_scores, linked_groups, require_columns
 from common.refusal import Refusal
 
 PRIORS = {

@@ -8,6 +8,8 @@ import pandas as pd
 
 from aggregation.core.mos import classic
 from aggregation.core.mos.differential import differential_scores
+from aggregation.core.mos.package import ambiguity
+from aggregation.core.mos.pooled import pooled
 from aggregation.core.mos.projection import sureal
 from aggregation.core.mos.robust import robust
 from aggregation.core.mos.votes import Fit, Votes, encode
@@ -15,11 +17,13 @@ from common.refusal import Refusal
 
 _METHODS: dict[str, tuple[Callable[[Votes], Fit], str]] = {
     "robust": (robust, "SUREAL's model with priors, rater gain and a spammer mixture"),
+    "pooled": (pooled, "Robust, and sharing strength across each source's conditions"),
     "sureal": (sureal, "SUREAL's model of rater bias and inconsistency (ITU-T P.910 Annex E)"),
     "mean": (classic.mean, "The plain mean of the votes"),
     "zscore": (classic.zscore, "The mean of each rater's z-scores"),
     "bt500": (classic.bt500, "The mean after ITU-R BT.500 rater screening"),
     "p913": (classic.p913, "The mean after ITU-T P.913 bias removal and rater screening"),
+    "ambiguity": (ambiguity, "The sureal package's model with content ambiguity; small studies"),
 }
 METHODS = {name: description for name, (_, description) in _METHODS.items()}
 

@@ -33,17 +33,22 @@ def sureal(votes: Votes) -> Fit:
     fit = Fit(
         score, score - half, score + half, votes.stimulus_n, bias - bias.mean(), inconsistency
     )
-    if collapsed := int((inconsistency <= COLLAPSED * residual.std() + 1e-12).sum()):
-        fit.warnings.append(
-            f"The sureal fit has degenerated: {collapsed} of {len(bias)} raters have an "
-            "inconsistency near zero, so their votes alone decide the clips they saw. "
-            "Use the method robust."
-        )
-    elif not converged:
+    fit.warnings = collapse_warnings(inconsistency, float(residual.std()))
+    if not converged and not fit.warnings:
         fit.warnings.append(
             f"The sureal fit had not settled after {MAX_ITERATIONS} rounds. Use the method robust."
         )
     return fit
+
+
+def collapse_warnings(inconsistency: Floats, usual: float) -> list[str]:
+    if not (collapsed := int((inconsistency <= COLLAPSED * usual + 1e-12).sum())):
+        return []
+    return [
+        f"The sureal fit has degenerated: {collapsed} of {len(inconsistency)} raters have an "
+        "inconsistency near zero, so their votes alone decide the clips they saw. "
+        "Use the method robust."
+    ]
 
 
 class _WeightedSums:

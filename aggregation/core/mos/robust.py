@@ -1,22 +1,143 @@
-"""SUREAL's model with priors on each rater's bias and inconsistency."""
+"""The default method: each vote is corrected for its rater's habits and weighted by their noise."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
-from aggregation.core.mos.votes import Z95, Fit, Votes
+from aggregation.core.mos.raters import Raters, fit_raters
+from aggregation.core.mos.shrinkage import (
+    mixture_moments,
+    mixture_weights,
+    normal_likelihood,
+    variance_prior,
+)
+from aggregation.core.mos.votes import Fit, Floats, Votes
+
+SPAMMER = 0.95  # the probability past which a rater is reported as excluded
+SPAM_VARIANCE = 2.0  # of a spammer's vote about the quality, in standard units
+# The learned distribution of quality has no detail finer than this many standard errors. So it
+# pulls in scores that chance threw past all the others, and leaves the spread nearly whole.
+SMOOTHNESS = 2.5
+GRID = 32
+SAMPLE = 4000
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What each stimulus's own votes say, in standard units."""
+
+    votes: Votes
+    raters: Raters
+    quality: Floats
+    variance: Floats
+    panel_variance: Floats  # from who happened to be on the panel, which no pooling removes
+    freedom: Floats
+
+    def fit(self, quality: Floats, variance: Floats) -> Fit:
+        """Report qualities on the votes' own scale, and inside the range that the votes span."""
+        votes, raters = self.votes, self.raters
+        centre, unit = _standard_units(votes)
+        half = stdtrit(self.freedom, 0.975) * np.sqrt(variance + self.panel_variance)
+        bounds = centre + unit * np.array([quality, quality - half, quality + half])
+        score, low, high = bounds.clip(votes.score.min(), votes.score.max())
+        reason = "Likely a spammer: the votes do not follow other raters' votes."
+        warnings = []
+        if votes.stimulus_n.max() < 2 or not unit:
+            low = high = np.full(len(score), np.nan)
+            warnings.append("There are no intervals until some clips have votes that differ.")
+        return Fit(
+            score,
+            low,
+            high,
+            votes.stimulus_n,
+            bias=unit * raters.habits[0],
+            inconsistency=unit * np.sqrt(raters.noise),
+            reasons=np.where(1 - raters.honest > SPAMMER, reason, ""),
+            rater_columns={"gain": 1 + raters.habits[1], "spam_probability": 1 - raters.honest},
+            warnings=warnings,
+        )
 
 
 def robust(votes: Votes) -> Fit:
-    bias, variance = np.zeros(len(votes.raters)), np.ones(len(votes.raters))
-    for _ in range(15):
-        weight = 1 / variance[votes.rater]
-        precision = votes.sum_by_stimulus(weight)
-        score = votes.sum_by_stimulus(weight * (votes.score - bias[votes.rater])) / precision
-        residual = votes.score - score[votes.stimulus]
-        bias = votes.sum_by_rater(residual) / (votes.rater_n + 4)
-        squares = (residual - bias[votes.rater]) ** 2 + 1 / precision[votes.stimulus]
-        variance = (votes.sum_by_rater(squares) + 8 * squares.mean()) / (votes.rater_n + 8)
-    half = Z95 / np.sqrt(precision)
-    score, low, high = np.clip(
-        [score, score - half, score + half], votes.score.min(), votes.score.max()
+    measured = measure(votes)
+    return measured.fit(*toward_the_crowd(measured.quality, measured.variance))
+
+
+def _standard_units(votes: Votes) -> tuple[float, float]:
+    return float(votes.score.mean()), float(votes.score.std()) if np.ptp(votes.score) else 0.0
+
+
+def measure(votes: Votes) -> Measurement:
+    centre, unit = _standard_units(votes)
+    standard = replace(votes, score=(votes.score - centre) / (unit or 1))
+    raters, quality = fit_raters(standard)
+    # Habits fitted to a vote leave it a smaller residual, and the score a larger error.
+    unfitted = np.maximum(1 - raters.fitted / votes.rater_n, 0.05)
+    spread = raters.noise + (1 - raters.honest) * SPAM_VARIANCE
+    variance, squares, freedom = np.empty((3, len(quality)))
+    for block in standard.blocks():
+        for _ in range(2):
+            readings, gain = raters.read(block, quality)
+            weight = raters.weight(block.rater, gain)
+            share = weight / block.per_vote(block.sums(weight))
+            quality[block.stimuli] = block.sums(share * readings)
+        own, left = spread[block.rater] / gain**2, unfitted[block.rater]
+        variance[block.stimuli] = block.sums(share**2 * own / left)
+        honest = raters.honest[block.rater]
+        residual = readings - block.per_vote(quality[block.stimuli])
+        expected = (1 - 2 * share) * own + block.per_vote(block.sums(share**2 * own))
+        squares[block.stimuli] = block.sums(honest * residual**2 / own)
+        freedom[block.stimuli] = block.sums(honest * left * expected / own).clip(0)
+    ambiguity, freedom = _ambiguity(quality, squares, freedom)
+    panel_variance = _panel_variance(votes, raters, quality)
+    return Measurement(votes, raters, quality, variance * ambiguity, panel_variance, freedom)
+
+
+def _ambiguity(quality: Floats, squares: Floats, freedom: Floats) -> tuple[Floats, Floats]:
+    """How much more than usual the raters disagree on each clip, and its degrees of freedom.
+
+    Disagreement is lowest at the ends of a scale, so each clip is shrunk toward a parabola.
+    """
+    powers = np.vander(quality, 3)
+    ridge = np.diag([30, 30, 5])
+    gram, pull = (powers.T * freedom) @ powers + ridge, powers.T @ (squares - freedom)
+    usual = np.maximum(1 + powers @ np.linalg.solve(gram, pull), 0.25)
+    _, strength = variance_prior(squares / usual, freedom, np.ones(len(quality)))
+    known = 1 / (1 / (freedom + strength) + 1 / (freedom.sum() + 1))
+    return (squares + strength * usual) / (freedom + strength), known + 1
+
+
+def _panel_variance(votes: Votes, raters: Raters, quality: Floats) -> Floats:
+    panel = raters.panel[votes.rater[votes.starts]]
+    # Raters with few votes hardly move the average rater of their panel.
+    known = (
+        raters.honest * votes.rater_n / (votes.rater_n + raters.noise / raters.habit_prior[0, 0])
     )
-    return Fit(score, low, high, votes.stimulus_n, bias, np.sqrt(variance))
+    size = np.maximum(np.bincount(raters.panel, known), 1)
+    clips = np.bincount(panel)
+    z = quality - (np.bincount(panel, quality) / clips)[panel]
+    basis = np.array([np.ones(len(z)), z, z * z - (np.bincount(panel, z * z) / clips)[panel]])
+    return (basis * (raters.habit_prior @ basis)).sum(axis=0) / size[panel]
+
+
+def toward_the_crowd(quality: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Posterior means and variances under a smooth distribution learned from all the clips."""
+    grid = np.linspace(quality.min(), quality.max(), GRID)
+    width = max(SMOOTHNESS**2 * float(np.median(variance)), (grid[1] - grid[0]) ** 2)
+    mean, spread = np.empty((2, len(quality)))
+    likelihood = np.empty((len(quality), GRID))
+    chunks = [slice(start, start + 1000) for start in range(0, len(quality), 1000)]
+    for rows in chunks:
+        likelihood[rows] = normal_likelihood(
+            quality[rows, None] - grid, variance[rows, None] + width
+        )
+    sample = np.argsort(quality)[:: 1 + len(quality) // SAMPLE]
+    shares = mixture_weights(likelihood[sample], np.full(GRID, 2 / GRID))
+    for rows in chunks:
+        kept = width / (variance[rows, None] + width)
+        means = grid + kept * (quality[rows, None] - grid)
+        mean[rows], spread[rows] = mixture_moments(
+            likelihood[rows] * shares, means, kept * variance[rows, None]
+        )
+    return mean, spread

@@ -30,7 +30,7 @@ class Block:
     def sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts)
 
-    def per_vote(self, values: Floats) -> Floats:
+    def per_vote(self, values: NDArray) -> NDArray:
         return np.repeat(values, self.n)
 
 
@@ -46,6 +46,13 @@ class Votes:
     rater_n: Codes
     stimulus_n: Codes
 
+    @property
+    def starts(self) -> Codes:
+        return np.cumsum(self.stimulus_n) - self.stimulus_n
+
+    def per_vote(self, values: NDArray) -> NDArray:
+        return np.repeat(values, self.stimulus_n)
+
     def blocks(self) -> list[Block]:
         edges = np.concatenate([[0], np.cumsum(self.stimulus_n)])
         blocks = []
@@ -59,7 +66,7 @@ class Votes:
         return sum_by(self.rater, values, len(self.raters))
 
     def sum_by_stimulus(self, values: NDArray) -> Floats:
-        return np.add.reduceat(values, np.cumsum(self.stimulus_n) - self.stimulus_n, dtype=float)
+        return np.add.reduceat(values, self.starts, dtype=float)
 
     def mean_by_rater(self, values: NDArray) -> Floats:
         return self.sum_by_rater(values) / self.rater_n
@@ -89,6 +96,17 @@ class Fit:
 
 def sum_by(group: Codes, values: NDArray, groups: int) -> Floats:
     return np.bincount(group, values, groups).astype(float, copy=False)
+
+
+def linked_groups(size: int, first: Codes, second: Codes) -> Codes:
+    """For each item, the lowest item that a chain of pairs links it to."""
+    group = np.arange(size)
+    while (group[first] != group[second]).any():
+        a, b = group[first], group[second]
+        np.minimum.at(group, np.maximum(a, b), np.minimum(a, b))
+        while (group[group] != group).any():
+            group = group[group]
+    return group
 
 
 def require_columns(table: pd.DataFrame, columns: tuple[str, ...]) -> None:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from aggregation.core.jod import jod, next_pairs
-from aggregation.core.jod.answers import linked_groups
+from aggregation.core.mos.votes import linked_groups
 from tests.support.comparisons import answer, conditions_of, random_pairs, true_scales
 
 
