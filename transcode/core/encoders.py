@@ -1,0 +1,107 @@
+"""Each encoder's settings. docs/transcode.md gives the reasons that are too long for here."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from transcode.core.mastering import Mastering
+from transcode.core.outputs import Size, ceiling_kbps
+
+# SVT-AV1 prints its settings to standard error unless its environment says otherwise.
+os.environ.setdefault("SVT_LOG", "1")
+
+MIN_SIDE = 16
+MAX_FPS = 240
+# A stimulus has one key frame, because each later one shows as a pulse in quality.
+KEY_FRAME_SECONDS = 10.5
+SVT_MIN_CONSTRAINED_GOP = 120
+SVT_MIN_SIDE_FOR_RATE_CONTROL = 64
+LARGE_PIXELS = 2560 * 1440
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Encoders see evenly spaced frames at the mean rate, and the muxer gets the true times."""
+
+    codec: str
+    size: Size
+    fps: Fraction
+    kbps: float | None = None
+    frames: int | None = None
+    mastering: Mastering = Mastering()
+
+    @property
+    def encoder_fps(self) -> Fraction:
+        return Fraction(min(max(self.fps, 1), MAX_FPS)).limit_denominator(1001)
+
+    @property
+    def encoder_kbps(self) -> int:
+        kbps = self.kbps or ceiling_kbps(self.size, float(self.fps))
+        return min(max(round(kbps * self.encoder_fps / self.fps), 2), 100_000)
+
+    @property
+    def key_frame_interval(self) -> int:
+        longest = math.ceil(KEY_FRAME_SECONDS * self.encoder_fps)
+        frames = self.frames or longest
+        return max(math.ceil(frames / math.ceil(frames / longest)), 2)
+
+    def encoder(self) -> tuple[str, dict[str, str]]:
+        """FFmpeg's name for the encoder, and its options."""
+        return {"av1": _svt_av1, "hevc": _x265, "vp9": _vp9}[self.codec](self)
+
+
+def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
+    parameters: dict[str, object] = {
+        "lp": 1,
+        "keyint": encoding.key_frame_interval,
+        # Fast presets choose modes in 8 bits, which costs smooth HDR pictures up to 4 dB.
+        "hbd-mds": 1,
+        **encoding.mastering.svt_parameters(),
+    }
+    options = {"preset": "9"}
+    if encoding.kbps:
+        options["b"] = f"{encoding.encoder_kbps}k"
+        parameters |= {"undershoot-pct": 0, "overshoot-pct": 0}
+        if encoding.key_frame_interval >= SVT_MIN_CONSTRAINED_GOP:
+            parameters["gop-constraint-rc"] = 1
+    else:
+        parameters |= {"crf": 8, "mbr": encoding.encoder_kbps, "enable-tf": 0}
+    if encoding.size[0] * encoding.size[1] > LARGE_PIXELS:
+        # Fewer frames in flight keep a 4K encoder's memory down.
+        parameters |= {"hierarchical-levels": 3, "lookahead": 0}
+    return "libsvtav1", options | {"svtav1-params": _joined(parameters)}
+
+
+def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
+    parameters: dict[str, object] = {
+        "log-level": "error",
+        # The settings, which x265 writes into the file by default, would tell the condition.
+        "info": 0,
+        "pools": 4,
+        "frame-threads": 1,
+        "keyint": encoding.key_frame_interval,
+        **encoding.mastering.x265_parameters(),
+    }
+    kbps = encoding.encoder_kbps
+    if encoding.kbps:
+        rate = {"b": f"{kbps}k"}
+    else:
+        rate = {"crf": "10", "maxrate": f"{kbps}k", "bufsize": f"{2 * kbps}k"}
+    return "libx265", {"preset": "veryfast", "x265-params": _joined(parameters), **rate}
+
+
+def _vp9(encoding: Encoding) -> tuple[str, dict[str, str]]:
+    options = {
+        "b": f"{encoding.encoder_kbps}k",
+        "g": str(encoding.key_frame_interval),
+        "cpu-used": "5",
+        "row-mt": "1",
+        "threads": "2",
+    }
+    return "libvpx-vp9", options if encoding.kbps else options | {"crf": "8"}
+
+
+def _joined(parameters: Mapping[str, object]) -> str:
+    return ":".join(f"{key}={value}" for key, value in parameters.items())
