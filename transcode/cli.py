@@ -12,7 +12,7 @@ import click
 
 from common.refusal import Refusal
 from ingest.core.acceptance import PROFILES
-from ingest.core.colour.standards import TRANSFERS, Transfer
+from ingest.core.standards import TRANSFERS, Transfer
 from ingest.core.limits import MAX_SECONDS
 from transcode.core import recipes
 from transcode.core.ladders import load_ladder

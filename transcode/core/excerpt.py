@@ -8,7 +8,7 @@ from typing import Self
 
 from common.refusal import Refusal
 from ingest.core.colour import convert
-from ingest.core.colour.standards import Transfer
+from ingest.core.standards import Transfer
 from ingest.core.decode import open_clip
 from ingest.core.facts import ClipFacts
 from ingest.core.picture import Picture

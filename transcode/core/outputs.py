@@ -1,9 +1,10 @@
 """What to make, and what was made. These types need no video library."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from ingest.core.colour.standards import Transfer
+from ingest.core.standards import Transfer
 
 CODECS = ("av1", "hevc", "vp9")
 Size = tuple[int, int]
@@ -35,6 +36,13 @@ class Output:
     @property
     def pixels(self) -> int:
         return self.size[0] * self.size[1]
+
+    @cached_property
+    def key(self) -> str:
+        """Outputs with one key, made from the same frames, are the same stimulus."""
+        rate = f"{self.kbps}k" if self.kbps else "transparent"
+        stutter = f" level {self.stutter.level} seed {self.stutter.seed}" if self.stutter else ""
+        return f"{self.codec} {self.size[0]}x{self.size[1]} {self.transfer} {rate}{stutter}"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,52 @@
 """The outputs that a ladder, a set of stutter levels or a conversion makes of one source."""
 
-from ingest.core.colour.standards import Transfer
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+from ingest.core.standards import Transfer
 from ingest.core.facts import ClipFacts
-from transcode.core.ladders import Ladder
+from transcode.core.ladders import Ladder, Rung
 from transcode.core.outputs import Output, Size, Stutter
 from transcode.core.stutter import LEVELS
 
 LADDER_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a batch makes of each source, in a form that a job can carry."""
+
+    kind: Literal["ladder", "stutter", "conversion"]
+    codec: str = "av1"
+    rungs: tuple[Rung, ...] = ()
+    seed: int = 0
+    to: Transfer = "pq"
+
+    @classmethod
+    def of_ladder(cls, ladder: Ladder) -> Self:
+        return cls("ladder", ladder.codec, tuple(sorted(set(ladder.rungs))))
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored | {"rungs": tuple(Rung(**rung) for rung in stored["rungs"])})
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def outputs(self, facts: ClipFacts) -> list[Output]:
+        if self.kind == "ladder":
+            return ladder_outputs(facts, Ladder("", self.codec, self.rungs))
+        if self.kind == "stutter":
+            return stutter_outputs(facts, self.seed, self.codec)
+        return [conversion_output(facts, self.to, self.codec)]
+
+    def condition(self, output: Output) -> str:
+        """The codec is part of the distortion, so any but the default is part of the name."""
+        name = output.name.replace("level_", "stutter_")
+        return name if self.codec == "av1" else f"{name}_{self.codec}"
+
+    def seconds(self, trim_seconds: float) -> float:
+        return min(trim_seconds, LADDER_SECONDS) if self.kind == "ladder" else trim_seconds
 
 
 def ladder_outputs(facts: ClipFacts, ladder: Ladder) -> list[Output]:

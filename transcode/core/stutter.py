@@ -1,4 +1,4 @@
-"""Stutter as a map from each shown frame to a source frame, after FluNet (Xie et al., 2026).
+"""Stutter as a map from each shown frame to a source frame, after FluNet (arXiv:2603.26055).
 
 The map drives both the encoded files and training: `frames[frame_map(len(frames), level, seed)]`.
 """

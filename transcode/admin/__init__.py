@@ -1,0 +1,3 @@
+from transcode.admin import collections, ladders, renditions, sources
+
+__all__ = ["collections", "ladders", "renditions", "sources"]
