@@ -1,4 +1,4 @@
-"""Encode pictures to an MP4 file, in this process, so that no encoder outlives a killed worker."""
+"""Encode pictures to a verified MP4 file."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Self, cast
 
 import av
-from av.video.stream import VideoStream
 
 from common.refusal import Refusal
 from ingest.core.decode import input_url
 from ingest.core.facts import ContentLight, MasteringDisplay
-from ingest.core.picture import PIXEL_FORMAT, Picture
+from ingest.core.picture import Picture
 from transcode.core import mp4
 from transcode.core.encoders import MIN_SIDE, Encoding
 from transcode.core.mastering import Mastering
 from transcode.core.outputs import EncodedClip
+from transcode.core.tracks import Track, open_track
 from transcode.core.verify import verify
 
 DEFAULT_TIMESCALE = 90_000
@@ -81,8 +81,8 @@ class Writer:
         self._container = av.open(
             input_url(path), "w", "mp4", container_options=mp4.muxer_options(timescale)
         )
-        self._stream: VideoStream | None = None
-        self._transfer = ""
+        self._track: Track | None = None
+        self._form = (0, 0, "")
         self._end = Fraction(0)
         self._ticks = [0]  # When each frame starts, and when the last one ends.
         self._verified = False
@@ -91,54 +91,43 @@ class Writer:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._verified:
-            return
         try:
             self._close()
         finally:
-            self.path.unlink(missing_ok=True)
+            if not self._verified:
+                self.path.unlink(missing_ok=True)
 
     def write(self, picture: Picture, duration: Fraction) -> None:
-        frame = picture.to_frame()
-        if self._stream is None:
-            self._stream, self._transfer = self._add_stream(frame), picture.transfer
-        if (picture.width, picture.height, picture.transfer) != (*self.encoding.size, self._transfer):
+        if self._track is None:
+            self._track = open_track(self._container, self.encoding, picture)
+            self._form = *self.encoding.size, picture.transfer
+        if (picture.width, picture.height, picture.transfer) != self._form:
             raise Refusal("The picture's size or transfer changes midway. Export the clip again.")
-        frame.pts, frame.time_base = len(self._ticks) - 1, 1 / self.encoding.encoder_fps
         self._end += duration
         self._ticks.append(max(round(self._end * self._timescale), self._ticks[-1] + 1))
-        self._mux(self._stream.encode(frame))
+        self._mux(self._track.encode(picture))
 
     def finish(self) -> EncodedClip:
+        if self._track is not None:
+            self._mux(self._track.drain())
         self._close()
         mp4.add_to_sample_entry(self.path, self.encoding.mastering.mp4_boxes())
         times = [Fraction(tick, self._timescale) for tick in self._ticks]
-        clip = verify(self.path, self.encoding, self._transfer, times)
+        clip = verify(self.path, self.encoding, self._form[2], times)
         self._verified = True
         return clip
 
     def _close(self) -> None:
-        # Dropping the stream frees the encoder, which must be drained first even after a fault.
-        stream, self._stream = self._stream, None
-        with self._container:
-            if stream is not None and stream.codec_context.is_open:
-                self._mux(stream.encode(None))
+        # Dropping the track frees the encoder's memory.
+        track, self._track = self._track, None
+        try:
+            if track is not None:
+                track.close()
+        finally:
+            self._container.close()
 
-    def _add_stream(self, frame: av.VideoFrame) -> VideoStream:
-        name, options = self.encoding.encoder()
-        rate = self.encoding.encoder_fps
-        stream = cast(VideoStream, self._container.add_stream(name, rate, options))
-        encoder = stream.codec_context
-        encoder.width, encoder.height = self.encoding.size
-        encoder.pix_fmt, encoder.time_base = PIXEL_FORMAT, 1 / rate
-        encoder.sample_aspect_ratio = Fraction(1)
-        for tag in ("color_primaries", "color_trc", "colorspace", "color_range"):
-            setattr(encoder, tag, getattr(frame, tag))
-        if self.encoding.codec == "hevc":
-            encoder.codec_tag = "hvc1"  # Safari refuses the default, hev1.
-        return stream
-
-    def _mux(self, packets: list[av.Packet]) -> None:
+    def _mux(self, packets: Iterable[av.Packet]) -> None:
+        """Packets come with frame numbers, and leave with the frames' true times."""
         ticks = self._ticks
         for packet in packets:
             shown, decoded = cast(int, packet.pts), cast(int, packet.dts)

@@ -94,7 +94,7 @@ def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
 
 def _vp9(encoding: Encoding) -> tuple[str, dict[str, str]]:
     options = {
-        "b": f"{encoding.encoder_kbps}k",
+        "b:v": f"{encoding.encoder_kbps}k",
         "g": str(encoding.key_frame_interval),
         "cpu-used": "5",
         "row-mt": "1",

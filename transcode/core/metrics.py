@@ -1,23 +1,26 @@
 """Full-reference quality: PSNR and SSIM of 10-bit luma, and VMAF (the model vmaf_v0.6.1)."""
 
-import json
-import math
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import av
-from av.filter import Graph
 
 from ingest.core import decode
-from ingest.core.picture import PIXEL_FORMAT, Picture
+from ingest.core.picture import Picture
+from transcode.core.child import Child
 from transcode.core.excerpt import Excerpt
 
-PEAK = 1023
 # What libvmaf reports for identical 10-bit pictures.
 MAX_PSNR = 72.0
 VMAF_MIN_SIDE = 34
+# Each metric's FFmpeg filter, and the line in which it reports.
+FILTERS = {
+    "psnr": ("psnr", r"PSNR y:(\S+)"),
+    "ssim": ("ssim", r"SSIM Y:(\S+)"),
+    "vmaf": ("libvmaf", r"VMAF score: (\S+)"),
+}
 
 
 def measure(
@@ -43,28 +46,32 @@ def compare(
     PSNR is of the mean squared error, and the others are means over frames. VMAF is left out for
     pictures too small for it. It was fitted to SDR, so on HDR it is a proxy.
     """
-    errors, similarities = [], []
-    with TemporaryDirectory() as folder:
-        log, graph = Path(folder, "vmaf.json"), None
-        for index, (original, picture) in enumerate(zip(reference, distorted, strict=True)):
-            size = original.width, original.height
-            if graph is None:
-                vmaf = vmaf and min(size) >= VMAF_MIN_SIDE
-                graph = _Comparison(size, log if vmaf else None)
-            notes = graph.push(index, original, picture.resized(size))
-            errors += [float(note["lavfi.psnr.mse.y"]) for note in notes]
-            similarities += [float(note["lavfi.ssim.Y"]) for note in notes]
-        if graph is None:
-            raise ValueError("There is no picture to compare.")
-        notes = graph.finish()
-        errors += [float(note["lavfi.psnr.mse.y"]) for note in notes]
-        similarities += [float(note["lavfi.ssim.Y"]) for note in notes]
-        del graph  # libvmaf writes its log when the graph is freed.
-        error = sum(errors) / len(errors)
-        metrics = {
-            "psnr": min(10 * math.log10(PEAK**2 / error), MAX_PSNR) if error else MAX_PSNR,
-            "ssim": sum(similarities) / len(similarities),
-        }
-        if vmaf:
-            metrics["vmaf"] = json.loads(log.read_text())["pooled_metrics"]["vmaf"]["mean"]
-    return {name: round(value, 6) for name, value in metrics.items()}
+    pairs = zip(reference, distorted, strict=True)
+    if (first := next(pairs, None)) is None:
+        raise ValueError("There is no picture to compare.")
+    size = first[0].width, first[0].height
+    names = ["psnr", "ssim", *(["vmaf"] if vmaf and min(size) >= VMAF_MIN_SIDE else [])]
+    arguments = ["-filter_complex_threads", "1", "-lavfi", _graph(names), "-f", "null", "-"]
+    with closing(Child(size, Fraction(1), arguments)) as child:
+        for original, picture in chain([first], pairs):
+            child.write(original)
+            child.write(picture.resized(size))
+        log = child.finish()
+    metrics = {name: float(re.findall(FILTERS[name][1], log)[-1]) for name in names}
+    return metrics | {"psnr": min(metrics["psnr"], MAX_PSNR)}
+
+
+def _graph(names: list[str]) -> str:
+    """The one pipe carries an original and its distorted picture in turn."""
+    originals = "".join(f"[{name}]" for name in names)
+    steps = [
+        "select='1+mod(n,2)':n=2[even][odd]",
+        f"[even]setpts=N,split={len(names)}{originals}",
+        "[odd]setpts=N[distorted]",
+    ]
+    distorted = "[distorted]"
+    for name in names:
+        passed_on = "" if name == names[-1] else f"[after_{name}]"
+        steps.append(f"{distorted}[{name}]{FILTERS[name][0]}{passed_on}")
+        distorted = passed_on
+    return ";".join(steps)
