@@ -12,8 +12,8 @@ import click
 
 from common.refusal import Refusal
 from ingest.core.acceptance import PROFILES
-from ingest.core.standards import TRANSFERS, Transfer
 from ingest.core.limits import MAX_SECONDS
+from ingest.core.standards import TRANSFERS, Transfer
 from transcode.core import recipes
 from transcode.core.ladders import load_ladder
 from transcode.core.outputs import CODECS, EncodedClip, Output

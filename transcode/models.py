@@ -45,7 +45,9 @@ class Rendition(models.Model):
     )
     recipe = models.CharField(max_length=100, blank=True)
     rung = models.CharField(
-        max_length=20, blank=True, help_text="The ladder's rung, which a small source falls short of."
+        max_length=20,
+        blank=True,
+        help_text="The ladder's rung, which a small source falls short of.",
     )
     seed = models.BigIntegerField(null=True, blank=True, help_text="Of the stutter's frame map.")
 

@@ -33,7 +33,9 @@ class Inventory:
     @cached_property
     def _sources(self) -> list[tuple[Any, ...]]:
         accepted = self.collection.sources.filter(state=Source.State.ACCEPTED).order_by("name")
-        return list(accepted.values_list("pk", "name", "sha256", "trim_start", "trim_seconds", "facts"))
+        return list(
+            accepted.values_list("pk", "name", "sha256", "trim_start", "trim_seconds", "facts")
+        )
 
     @cached_property
     def _made(self) -> defaultdict[tuple[int, str, str], set[str]]:

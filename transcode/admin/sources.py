@@ -17,7 +17,9 @@ METRICS = {"psnr": "PSNR-Y (dB)", "ssim": "SSIM-Y", "vmaf": "VMAF"}
 class SourceRenditions(Page):
     @Panel(title="Renditions", when=lambda source: source.renditions.exists(), order=60)
     def renditions(self, request: HttpRequest, source: Source) -> str:
-        rows = list(source.renditions.order_by("kind", "codec", "height", "target_kbps", "condition"))
+        rows = list(
+            source.renditions.order_by("kind", "codec", "height", "target_kbps", "condition")
+        )
         rows.sort(key=lambda row: (row.kind, row.codec, not row.is_reference))
         measured = [row for row in rows if row.metrics and row.target_kbps]
         context = {

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 from transcode.core.mastering import Mastering
@@ -30,7 +30,7 @@ class Encoding:
     fps: Fraction
     kbps: float | None = None
     frames: int | None = None
-    mastering: Mastering = Mastering()
+    mastering: Mastering = field(default_factory=Mastering)
 
     @property
     def encoder_fps(self) -> Fraction:

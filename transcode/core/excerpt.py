@@ -8,11 +8,11 @@ from typing import Self
 
 from common.refusal import Refusal
 from ingest.core.colour import convert
-from ingest.core.standards import Transfer
 from ingest.core.decode import open_clip
 from ingest.core.facts import ClipFacts
 from ingest.core.picture import Picture
 from ingest.core.probe import probe
+from ingest.core.standards import Transfer
 from transcode.core.encode import timescale_for
 
 # Each decoding thread holds frames of its own, and the encoders are the slow part.

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
-from ingest.core.standards import Transfer
 from ingest.core.facts import ClipFacts
+from ingest.core.standards import Transfer
 from transcode.core.ladders import Ladder, Rung
 from transcode.core.outputs import Output, Size, Stutter
 from transcode.core.stutter import LEVELS

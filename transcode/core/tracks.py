@@ -31,7 +31,9 @@ def open_track(container: OutputContainer, encoding: Encoding, first: Picture) -
 
 
 class LibraryTrack:
-    def __init__(self, container: OutputContainer, encoding: Encoding, tags: dict[str, int]) -> None:
+    def __init__(
+        self, container: OutputContainer, encoding: Encoding, tags: dict[str, int]
+    ) -> None:
         name, options = encoding.encoder()
         self._tick, self._count, self._drained = 1 / encoding.encoder_fps, 0, False
         self._stream = cast(VideoStream, container.add_stream(name, encoding.encoder_fps, options))
@@ -62,7 +64,9 @@ class LibraryTrack:
 class ChildTrack:
     """A child writes a draft at an even rate, and its packets are then taken over."""
 
-    def __init__(self, container: OutputContainer, encoding: Encoding, tags: dict[str, int]) -> None:
+    def __init__(
+        self, container: OutputContainer, encoding: Encoding, tags: dict[str, int]
+    ) -> None:
         name, options = encoding.encoder()
         self._container = container
         self._folder = TemporaryDirectory(dir=Path(container.name.removeprefix("file:")).parent)
