@@ -24,7 +24,9 @@ def chosen_renditions(study: Study) -> QuerySet[Rendition]:
         rows = rows.filter(kind__in=design.kinds)
     if design.conditions:
         chosen = Q(condition__in=design.conditions)
-        rows = rows.filter(chosen | Q(is_reference=True) if design.needs_reference else chosen)
+        if design.needs_reference and not rows.filter(chosen, is_reference=True).exists():
+            chosen |= Q(is_reference=True)
+        rows = rows.filter(chosen)
     return rows
 
 

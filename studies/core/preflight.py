@@ -61,7 +61,7 @@ def _source_problems(design: Design, groups: Mapping[str, list[Clip]]) -> Iterat
     if design.needs_reference and (
         unclear := [name for name in groups if sum(c.is_reference for c in groups[name]) > 1]
     ):
-        yield f"More than one reference for {some(unclear)}. Choose one kind of clip in the design."
+        yield f"More than one reference for {some(unclear)}. Choose conditions with only one."
     lengths = {name: [clip.duration for clip in groups[name]] for name in groups}
     if design.side_by_side and (
         uneven := [name for name, s in lengths.items() if max(s) - min(s) > MAX_LENGTH_GAP_SECONDS]
@@ -72,6 +72,8 @@ def _source_problems(design: Design, groups: Mapping[str, list[Clip]]) -> Iterat
         )
     if design.protocol == "pair" and groups:
         sizes = [len(versions) for versions in groups.values()]
+        if any(clip.condition == "tie" for versions in groups.values() for clip in versions):
+            yield "A condition is called “tie”, which is the word for a tied answer. Rename it."
         if 0 < design.comparisons_per_source < max(sizes) - 1:
             yield (
                 f"{design.comparisons_per_source} comparisons cannot connect {max(sizes)} "

@@ -2,6 +2,7 @@
 
 from ingest.models import Collection, Source
 from studies import services
+from tests.support.crowd_model import run_crowd
 from transcode.models import Rendition
 
 RUNGS = {"360p_200k": 200, "720p_500k": 500, "720p_2000k": 2000, "reference": None}
@@ -55,4 +56,13 @@ def live_study(owner, preset="quality", **options):
     """Takes the options of `draft_study`, and any change to the design."""
     study = draft_study(owner, preset, **options)
     services.launch(study)
+    return study
+
+
+def rated_study(owner, preset="quality", *, bad=0.0, drop_outs=0.0, close=False, **options):
+    """A simulated study in which every clip has its votes (six, unless you say otherwise)."""
+    study = live_study(owner, preset, **{"votes_per_clip": 6, "simulated": True} | options)
+    run_crowd(study, bad=bad, drop_outs=drop_outs)
+    if close:
+        services.close(study)
     return study
