@@ -6,17 +6,18 @@ from functools import cache
 from django.core.files.storage import default_storage
 
 from common import storage
+from ingest.core.standards import Transfer
 
 KINDS = {("moving", "pq"), ("moving", "sdr"), ("bright", "pq")}
 # Raise it when the clips change, so that installations make them again.
-VERSION = 1
+VERSION = 2
 
 _making = threading.Lock()
 
 
 @cache
-def clip_bytes(kind: str, transfer: str, codec: str) -> bytes:
-    """A clip is a few kilobytes, and there are twelve at most, so they stay in memory."""
+def clip_bytes(kind: str, transfer: Transfer, codec: str) -> bytes:
+    """A clip is a few kilobytes, and there are nine at most, so they stay in memory."""
     name = f"gate/{VERSION}/{kind}-{transfer}-{codec}.mp4"
     with _making:
         if not default_storage.exists(name):

@@ -17,6 +17,7 @@ from annotation.gate import clips, public, services
 from annotation.gate.public import PublicCheck
 from annotation.gate.replies import reply
 from common.refusal import Refusal
+from ingest.core.standards import Transfer
 
 MESSAGE_BYTES = 2000
 
@@ -89,7 +90,7 @@ def _noise() -> bytes:
 
 @require_safe
 @cache_control(public=True, max_age=3600)
-def clip(request: HttpRequest, kind: str, transfer: str, codec: str) -> HttpResponse:
+def clip(request: HttpRequest, kind: str, transfer: Transfer, codec: str) -> HttpResponse:
     if (kind, transfer) not in clips.KINDS or codec not in CODECS:
         raise Http404
     return HttpResponse(clips.clip_bytes(kind, transfer, codec), content_type="video/mp4")

@@ -1,32 +1,38 @@
-"""The test clips."""
+"""The test clips: one that moves, whose frames are counted, and one that is very bright."""
 
 from pathlib import Path
 
-import av
 import numpy as np
 
 from annotation.core.gate.steps import CLIP_FRAMES
+from ingest.core.colour.transfer import inverse_eotf
+from ingest.core.picture import Picture
+from ingest.core.standards import BLACK, LUMA_SPAN, NEUTRAL, PQ_PEAK, Transfer
+from transcode.core.encode import encode_clip
 
-ENCODERS = {
-    "av1": ("libsvtav1", {"preset": "12", "svtav1-params": "lp=1"}),
-    "hevc": ("libx265", {"preset": "ultrafast", "x265-params": "log-level=none"}),
-    "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8"}),
-    "h264": ("libx264", {"preset": "ultrafast"}),
-}
+# Small, because the first visitor waits for the encoder, yet large enough for hardware decoders.
+WIDTH, HEIGHT = 384, 216
 
 
-def write_clip(path: Path, kind: str, transfer: str, codec: str) -> None:
-    name, options = ENCODERS[codec]
-    with av.open(path, "w") as container:
-        stream = container.add_stream(name, rate=24, options=options)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = 640, 360
-        stream.pix_fmt = "yuv420p10le" if transfer == "pq" else "yuv420p"
-        if transfer == "pq":
-            context = stream.codec_context
-            context.color_primaries, context.color_trc, context.colorspace = 9, 16, 9
-        for index in range(CLIP_FRAMES):
-            level = 0.9 if kind == "bright" else 0.2 + index / 100
-            picture = np.full((360, 640), round(level * 65535), np.uint16)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray16le")))
-        container.mux(stream.encode())
+def write_clip(path: Path, kind: str, transfer: Transfer, codec: str) -> None:
+    if kind == "bright":
+        # PQ's peak. Any less can come out on an SDR screen as a grey that gives its window away.
+        pictures = [_picture(np.full((HEIGHT, WIDTH), PQ_PEAK), 0, transfer)] * CLIP_FRAMES
+    else:
+        pictures = [_moving_glow(index / CLIP_FRAMES, transfer) for index in range(CLIP_FRAMES)]
+    encode_clip(pictures, path, fps=CLIP_FRAMES, codec=codec)
+
+
+def _moving_glow(time: float, transfer: Transfer) -> Picture:
+    y, x = np.ogrid[:HEIGHT, :WIDTH]
+    distance = np.hypot(x - WIDTH * (0.2 + 0.6 * time), y - HEIGHT / 2)
+    return _picture(0.5 + 90 * np.exp(-((distance / 45) ** 2)), 20, transfer)
+
+
+def _picture(nits: np.ndarray, violet: int, transfer: Transfer) -> Picture:
+    luma = np.round(BLACK + LUMA_SPAN * inverse_eotf(nits, transfer)).astype(np.uint16)
+    cb, cr = (
+        np.full((HEIGHT // 2, WIDTH // 2), NEUTRAL + shift, np.uint16)
+        for shift in (violet, violet // 3)
+    )
+    return Picture(luma, cb, cr, transfer)

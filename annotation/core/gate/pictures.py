@@ -14,7 +14,8 @@ from annotation.core.gate.steps import Acuity, Choice, Headroom
 # The mask is a grid of 16 by 16 units: three windows of 4, with 1 around and between them.
 MASK_UNIT = 4
 # An SDR screen shows the clip as white or nearly so, and must find several decoys just like it.
-DECOY_GREYS = (255, 255, 255, 255, 253, 251, 249, 247)
+WHITE_DECOYS = (255, 255, 255, 254, 254)
+NEAR_WHITES = range(232, 254)
 
 ACUITY_CSS_SIDE = 64
 # A CSS pixel is meant to span 1.28 minutes of arc, so this is 2 minutes: 20/40 vision.
@@ -48,7 +49,8 @@ def round_picture(run: Run, step: Choice) -> bytes:
 def headroom_mask(cell: int, chance: random.Random) -> Image.Image:
     """White, with one clear window for the clip beneath and eight opaque decoys."""
     units = np.full((16, 16, 2), 255, np.uint8)
-    windows = [(grey, 255) for grey in chance.sample(DECOY_GREYS, 8)]
+    greys = [*WHITE_DECOYS, *chance.sample(NEAR_WHITES, 3)]
+    windows = [(grey, 255) for grey in chance.sample(greys, 8)]
     windows.insert(cell, (255, 0))
     for index, window in enumerate(windows):
         top, left = (1 + 5 * place for place in divmod(index, 3))

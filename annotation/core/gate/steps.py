@@ -176,11 +176,14 @@ class ViewingDistance(Step):
 
 def steps_for(needs: Requirements) -> list[Step]:
     """The automatic steps come first, so that most who will fail do so without any effort."""
-    steps: list[Step] = [Decoding(codec) for codec in needs.codecs]
+    headroom = needs.hdr and needs.headroom
+    # Imported clips may be in a codec that has no test clip. Their trials still count frames.
+    codecs = [codec for codec in needs.codecs if codec in CODECS] or (["av1"] if headroom else [])
+    steps: list[Step] = [Decoding(codec) for codec in codecs]
     if needs.min_mbps:
         steps.append(Bandwidth(needs.min_mbps))
-    if needs.hdr and needs.headroom:
-        steps.append(Headroom(needs.codecs[0]))
+    if headroom:
+        steps.append(Headroom(codecs[0]))
     optional = (
         (needs.viewing_distance, ViewingDistance()),
         (needs.acuity, Acuity()),
