@@ -50,6 +50,6 @@ def pass_gate_on_page(page):
             continue
         if not run.progress.results:
             page.get_by_role("button", name="Begin").click()
-        page.get_by_role("slider", name="Place of the dot").fill("60")
+        page.get_by_role("slider", name="Place of the dot").fill("45")
         page.get_by_role("button", name="The dot has vanished").click()
     assert not page.locator('.gate[data-state="failed"]').count(), page.inner_text(".gate")

@@ -71,7 +71,10 @@ DECODERS = {
 }
 PLAIN_STEPS = {
     "too_close": ["Sit back, to about three times the height of the screen."],
-    "too_far": ["Move closer, to about three times the height of the screen."],
+    "too_far": [
+        "Move closer, to about three times the height of the screen.",
+        "Make this window as wide as the screen, or turn your phone sideways.",
+    ],
     "distance_unclear": [
         "Keep your head still and your right eye covered.",
         "Look only at the cross, and stop as soon as the dot vanishes.",

@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 SMALL = {"viewport": {"width": 1000, "height": 720}}
 PHONE = {
     "viewport": {"width": 360, "height": 740},
+    "screen": {"width": 360, "height": 740},
     "device_scale_factor": 2,
     "has_touch": True,
     "user_agent": "Mozilla/5.0 (Linux; Android 10; K) Chrome/140.0.0.0 Mobile Safari/537.36",
@@ -88,15 +89,33 @@ def test_counted_frames_tell_which_codecs_really_play(visit):
     assert check.progress["earned"][check.fingerprint] == ["decoding:av1", "decoding:vp9"]
 
 
+def window_colours(page):
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    shot = np.array(Image.open(io.BytesIO(page.locator(".gate-mask").screenshot())).convert("RGB"))
+    centres = (np.array([3, 8, 13]) * len(shot)) // 16
+    return shot[np.ix_(centres, centres)].reshape(9, 3).astype(int)
+
+
+def test_the_clip_shows_through_the_right_window_alone(visit, client):
+    page, check = visit(hdr=True), start_check(Requirements())
+    pass_gate(client, check_url(check), until="headroom")
+    # A screenshot cannot show brighter than white, so a dark clip stands in for the bright one.
+    dark = client.get("/check/clips/moving-pq-av1.mp4").content
+    page.route("**/bright-*", lambda route: route.fulfill(body=dark, content_type="video/mp4"))
+    run_gate(page, check)
+    while run := wait_for_round(page):
+        (cell,) = np.flatnonzero(window_colours(page).max(axis=1) < 220)
+        assert cell == run.step.right_cell(run.seed)
+        page.click(f'[data-cell="{cell}"]')
+    assert page.evaluate("outcome") == {"passed": True}
+
+
 def test_an_sdr_screen_that_claims_hdr_shows_nothing_to_pick(visit, client):
     page, check = visit(hdr=False), start_check(Requirements())
     pass_gate(client, check_url(check), until="headroom")
     run_gate(page, check)
     run = wait_for_round(page)
-    page.wait_for_function("document.querySelector('video').getVideoPlaybackQuality().totalVideoFrames > 2")
-    shot = np.array(Image.open(io.BytesIO(page.locator(".gate-mask").screenshot())).convert("RGB"))
-    centres = (np.array([3, 8, 13]) * len(shot)) // 16
-    colours = shot[np.ix_(centres, centres)].reshape(9, 3).astype(int)
+    colours = window_colours(page)
     alike = abs(colours - colours[run.step.right_cell(run.seed)]).max(axis=1) <= 1
     assert alike.sum() >= 6, colours
 
@@ -114,12 +133,22 @@ def test_the_vision_checks_work_on_a_phone_through_a_network_drop(visit):
     page.get_by_role("button", name="Begin").tap()
     assert_accessible(page)
     page.keyboard.press("Escape")
+    page.get_by_role("button", name="Begin").press("Enter")
+    for _ in range(3):
+        wait_for_round(page)
+        for key in ["PageDown"] * 6 + ["Enter"]:
+            page.keyboard.press(key)
+    assert wait_for_round(page).step.name == "acuity"
+    assert_accessible(page)
     pass_gate_on_page(page)
     assert page.evaluate("outcome") == {"passed": True}
 
 
-def test_a_slow_connection_is_measured_and_turned_away(visit):
-    page, check = visit(hdr=True), start_check(Requirements(headroom=False, codecs=(), min_mbps=0.4))
+def test_a_slow_connection_fails_and_passes_once_it_is_faster(visit):
+    page, check = (
+        visit(hdr=True),
+        start_check(Requirements(headroom=False, codecs=(), min_mbps=0.4)),
+    )
     session = page.context.new_cdp_session(page)
     session.send("Network.enable")
     slow = {"offline": False, "latency": 0, "downloadThroughput": 45_000, "uploadThroughput": -1}

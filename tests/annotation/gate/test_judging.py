@@ -76,7 +76,8 @@ def test_the_screen_is_measured_in_its_own_pixels_either_way_up(width, height, r
 
 
 @pytest.mark.parametrize(
-    ("decoded", "presented", "plays"), [(24, 24, True), (24, 3, True), (24, 0, False), (1, 1, False)]
+    ("decoded", "presented", "plays"),
+    [(24, 24, True), (24, 3, True), (24, 0, False), (1, 1, False)],
 )
 def test_decoding_needs_frames_that_were_shown(decoded, presented, plays):
     faults = verdict(Decoding("hevc"), [{"decoded": decoded, "presented": presented}])

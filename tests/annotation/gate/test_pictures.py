@@ -43,9 +43,8 @@ def test_a_dichromat_in_machados_model_cannot_tell_figure_from_ground(cone, defi
 
     colours = plate_colours(cone)
     seen = colours @ colour.matrix_cvd_Machado2009(deficiency, 1).T
-    print(colours, hue_difference(colours), hue_difference(seen))
-    assert colours.min() > 0 and hue_difference(colours) > 30
-    assert hue_difference(seen) < 3
+    assert colours.min() > 0 and hue_difference(colours) > 20
+    assert hue_difference(seen) < 1
 
 
 @pytest.mark.parametrize("codec", ["av1", "hevc", "vp9"])

@@ -46,6 +46,7 @@ export async function viewingDistance(stage, step, explain = step.round === 1) {
   const centre = (/** @type {HTMLElement} */ mark) => mark.getBoundingClientRect().x + mark.offsetWidth / 2;
   const offset = centre(cross) - centre(dot);
   dialog.remove();
+  show(stage, heading("Measuring your distance"));
   // Escape goes back to the instructions.
   if (!choice) return viewingDistance(stage, step, true);
   return { offset: choice === gone ? offset : null };

@@ -74,6 +74,7 @@ export async function runGate(container, url, { inStudy = true } = {}) {
         message = undefined;
         if (++refusals > 1) await askToReload(stage);
       } else {
+        console.warn(error);
         // An unsent answer is kept and sent again. The server takes each turn once.
         offline.textContent = "The connection was lost. Trying again…";
         await pause(RECONNECT_MS);
