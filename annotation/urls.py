@@ -1,4 +1,7 @@
 from django.urls import include, path
 
 app_name = "annotation"
-urlpatterns = [path("", include("annotation.gate.urls"))]
+urlpatterns = [
+    path("", include("annotation.rating.urls")),
+    path("", include("annotation.gate.urls")),
+]

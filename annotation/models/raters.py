@@ -11,7 +11,6 @@ class Rater(models.Model):
     """A person who rates. Whatever identifies them lives in their channel's own table."""
 
     pseudonym = models.CharField(max_length=200, unique=True, default=new_pseudonym)
-    blocked = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from annotation.models.gate import DeviceCheck
 from annotation.models.raters import Rater
 from studies.models import Study
 
@@ -46,6 +47,9 @@ class Session(models.Model):
     preview = models.BooleanField(default=False)
     seed = models.BigIntegerField(default=new_seed)
     device = models.CharField(max_length=64, blank=True, help_text="A digest of its traits.")
+    device_check = models.OneToOneField(
+        DeviceCheck, null=True, blank=True, on_delete=models.PROTECT, related_name="session"
+    )
 
     state = models.CharField(max_length=12, choices=State, default=State.ACTIVE)
     stage = models.PositiveSmallIntegerField(choices=Stage, default=Stage.CONSENT)
