@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from annotation import sessions
+from annotation import screening_jobs, sessions  # noqa: F401 (importing declares its jobs)
 from common.jobs.kinds import job
 from common.jobs.run import Run
 

@@ -1,0 +1,3 @@
+from annotation.admin import preview
+
+__all__ = ["preview"]
