@@ -23,6 +23,7 @@ from common.refusal import Refusal
 from ingest.core import limits
 from ingest.core.picture import Picture
 from ingest.core.signalling import Orientation, is_shown
+from ingest.core.truncation import MATROSKA, is_cut_short
 
 # Only formats that hold their own data: a playlist or a concat script would open other files.
 # AVI and raw streams are left out because they do not say when a frame is shown.
@@ -262,6 +263,8 @@ def _open_container(path: Path) -> InputContainer:
         size = path.stat().st_size
         with path.open("rb") as file:
             head = file.read(12)
+            if is_cut_short(file, size):
+                raise Refusal(CUT_SHORT)
     except OSError as error:
         raise Refusal(f"The file cannot be read ({error.strerror}). Check the path.") from error
     limits.check_file_size(size)
@@ -273,7 +276,7 @@ def _open_container(path: Path) -> InputContainer:
             metadata_errors="replace",
         )
     except av.FFmpegError as error:
-        if head[4:8] == b"ftyp" or head.startswith(b"\x1a\x45\xdf\xa3"):
+        if head[4:8] == b"ftyp" or head.startswith(MATROSKA):
             raise Refusal("The file is cut short or damaged. Copy or export it again.") from error
         if head.lstrip().startswith((b"#EXTM3U", b"ffconcat")):
             raise Refusal(

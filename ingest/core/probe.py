@@ -7,7 +7,7 @@ from pathlib import Path
 from common.refusal import Refusal
 from ingest.core import limits, signalling
 from ingest.core.acceptance import judge
-from ingest.core.decode import CUT_SHORT, Clip, Timeline, open_clip
+from ingest.core.decode import Clip, Timeline, open_clip
 from ingest.core.facts import ClipFacts
 
 __all__ = ["ClipFacts", "probe"]
@@ -91,8 +91,6 @@ def _read_first_frame(clip: Clip, facts: ClipFacts) -> None:
 
 def _read_timing(clip: Clip, facts: ClipFacts) -> None:
     timeline = clip.timeline()
-    if timeline.end < 0.98 * _promised_seconds(clip) - 0.25:
-        raise Refusal(CUT_SHORT)
     facts.frames = len(timeline.times)
     facts.duration = round(float(timeline.end), 6)
     facts.kbps = round(timeline.video_bytes / 125 / float(timeline.end), 1)
@@ -101,20 +99,6 @@ def _read_timing(clip: Clip, facts: ClipFacts) -> None:
     measured = float(facts.frames / timeline.end)
     agrees = facts.header_fps and abs(facts.header_fps / measured - 1) < 0.005
     facts.fps = facts.header_fps if agrees else measured
-
-
-def _promised_seconds(clip: Clip) -> float:
-    """How long a Matroska header says the video is. It has no index to check against."""
-    if not clip.container.format.name.startswith("matroska"):
-        return 0
-    start = float((clip.first_frame.pts or 0) * clip.time_base)
-    try:
-        hours, minutes, seconds = map(float, clip.stream.metadata["DURATION"].split(":"))
-    except (KeyError, ValueError):
-        # The file's duration is that of its longest track, which may be the audio.
-        slack = 0 if len(clip.container.streams) == 1 else 2
-        return (clip.container.duration or 0) / 1e6 - start - slack
-    return min(3600 * hours + 60 * minutes + seconds, (clip.container.duration or 0) / 1e6) - start
 
 
 def _is_variable(timeline: Timeline, tick: Fraction) -> bool:

@@ -5,9 +5,11 @@ write_clip(tmp_path / "b.mp4", "hlg", seed=2, rotation=-90, frames=30)
 write_clip(tmp_path / "c.mp4", "sdr")                # 8-bit H.264
 """
 
+import subprocess
 from fractions import Fraction
 
 import av
+import imageio_ffmpeg
 import numpy as np
 
 # Primaries, transfer and matrix, as code points of ITU-T H.273.
@@ -97,3 +99,8 @@ def write_clip(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def ffmpeg(*words):
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *map(str, words)]
+    return subprocess.run(command, check=True, capture_output=True).stdout
