@@ -11,7 +11,8 @@ from ingest.core.duplicates import FREQUENCIES, SAMPLES_A_SECOND, SIGNATURE_BYTE
 from ingest.core.signalling import Orientation
 
 GRID = 96
-BAR_CODES = 3
+# In 10-bit full-range codes, where black is 0.
+BAR_CODES = 32
 FLAT_CODES = 1.5
 MOVED_CODES = 12
 MOVED_SHARE = 0.002
@@ -51,7 +52,7 @@ class Fingerprinter:
 
 def _without_bars(grid: np.ndarray) -> np.ndarray:
     """Black bars would make all letterboxed clips alike."""
-    lit = grid > grid[0, 0] + BAR_CODES
+    lit = grid > BAR_CODES
     rows, columns = (_between_bars(lit.any(axis=axis)) for axis in (1, 0))
     return grid[rows, columns]
 

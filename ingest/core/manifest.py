@@ -31,7 +31,8 @@ COLUMNS = [
 ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "1.0", "x"), True) | dict.fromkeys(
     ("no", "n", "false", "0", "0.0"), False
 )
-TIME = re.compile(r"(?:(?:(\d{1,2}):)?(\d{1,2}):)?(\d{1,6}(?:[.,]\d*)?|[.,]\d+) ?(?:s|sec)?")
+NUMBER = r"(?:\d{1,6}(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d\d?)?"
+TIME = re.compile(rf"(?:(?:(\d{{1,2}}):)?(\d{{1,2}}):)?({NUMBER})\s?(?:s|sec)?")
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,9 @@ def _loosely(name: str) -> PurePosixPath:
 def _details(cells: dict[str, str]) -> dict[str, Any]:
     if any("\0" in text for text in cells.values()):
         raise Refusal("a cell holds a null character. Remove it.")
-    details: dict[str, Any] = {key: cells[key] for key in TEXT_LENGTHS if key in cells}
+    details: dict[str, Any] = {
+        key: " ".join(cells[key].split()) for key in TEXT_LENGTHS if key in cells
+    }
     for key, text in details.items():
         if len(text) > TEXT_LENGTHS[key]:
             raise Refusal(f"the {key} is over {TEXT_LENGTHS[key]} characters. Shorten it.")

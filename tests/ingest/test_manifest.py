@@ -17,7 +17,7 @@ def read(tmp_path, text):
         "file,licence,consent,start,seconds\n007,CC0,yes,62.5,8\n",
         "\ufeffMy clips\r\n\r\nFile name;LICENSE;Consent;Start;End\r\n007;CC0;TRUE;62,5;70,5\r\n",
         "path\tlicence\tconsent\ttrim_start\ttrim_end\n007\tCC0\t1\t1:02.5\t00:01:10,500\n\n",
-        "file,title,licence,consent,start (s),duration\n 007 ,,CC0,Y,62.5 s,8s\n",
+        "file,title,licence,consent,start (s),duration\n 007 ,,CC0,Y,6.25E+01,8 s\n",
     ],
 )
 def test_a_manifest_reads_the_same_however_it_is_typed(tmp_path, text):
