@@ -65,12 +65,7 @@ class Table:
     def select(self, columns: Sequence[Column]) -> pd.DataFrame:
         places = {column: self.find(column) for column in columns}
         if missing := [c for c, place in places.items() if place is None and not c.optional]:
-            wanted = " or ".join(quoted(column.header or column.name) for column in missing)
-            present = ", ".join(map(quoted, self.header[:12])) + ", …" * (len(self.header) > 12)
-            raise Refusal(
-                f"{self.name} has no column {wanted}. Its columns are {present}. "
-                "Add or rename the column."
-            )
+            self.refuse_missing(missing, "Add or rename the column")
         found = {c.name: self.read(place, c) for c, place in places.items() if place is not None}
         return pd.DataFrame(found, index=pd.Index(self.rows, name="row"), copy=False)
 
@@ -78,7 +73,7 @@ class Table:
         """The cells at a position, converted as the column says."""
         cells = self.cells[place]
         if not column.blanks:
-            self._refuse_any(place, cells.empty, "is empty. Fill it in, or delete the row")
+            self.refuse_any(place, cells.empty, "is empty. Fill it in, or delete the row")
         if column.kind == "number":
             return self._numbers(place, column.blanks)
         used = np.bincount(cells.codes, minlength=len(cells.texts)) > 0
@@ -100,7 +95,7 @@ class Table:
         if blanks:
             wrong &= ~np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(NO_NUMBER)))
         remedy = "is not a finite number. Write it like 1234.5"
-        self._refuse_any(place, cells.where(wrong), remedy)
+        self.refuse_any(place, cells.where(wrong), remedy)
         return values[cells.codes]
 
     def _check_decimal_commas(self, place: int, texts: pa.Array, commas: pa.Array) -> None:
@@ -109,23 +104,29 @@ class Table:
         has_points = pc.any(pc.match_substring(texts, ".")).as_py()
         if doubtful != commas or (self.separator == ";" and not has_points):
             doubtful = pc.match_substring_regex(texts, THOUSANDS % r"\.")
-        self._refuse_any(
+        self.refuse_any(
             place,
             self.cells[place].where(doubtful),
             "could be a decimal or thousands. Use decimal points, and no thousands separators",
         )
 
-    def _refuse_any(self, place: int, wrong: np.ndarray, problem: str) -> None:
-        if wrong.any():
-            self.refuse(place, int(wrong.argmax()), problem)
+    def has_numbers(self, place: int) -> bool:
+        return bool(pc.any(pc.match_substring_regex(self.cells[place].texts, NUMBER)).as_py())
 
-    def refuse(self, place: int, position: int, problem: str) -> NoReturn:
-        cells = self.cells[place]
-        text = cells.texts[cells.codes[position]].as_py()
-        raise Refusal(
-            f"{self.name}, row {self.rows[position]}, column {quoted(self.header[place])}: "
-            f"{quoted(text) if text else 'the cell'} {problem}."
-        )
+    def refuse_missing(self, columns: Sequence[Column], remedy: str) -> NoReturn:
+        wanted = " or ".join(quoted(column.header or column.name) for column in columns)
+        present = ", ".join(map(quoted, self.header[:12])) + ", …" * (len(self.header) > 12)
+        raise Refusal(f"{self.name} has no column {wanted}. Its columns are {present}. {remedy}.")
+
+    def refuse_any(self, place: int, wrong: np.ndarray, problem: str) -> None:
+        """Name the first wrong cell of a column, if it has one."""
+        if wrong.any():
+            cells, position = self.cells[place], wrong.argmax()
+            text = cells.texts[cells.codes[position]].as_py()
+            raise Refusal(
+                f"{self.name}, row {self.rows[position]}, column {quoted(self.header[place])}: "
+                f"{quoted(text) if text else 'the cell'} {problem}."
+            )
 
 
 def quoted(text: object) -> str:
