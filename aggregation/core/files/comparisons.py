@@ -22,6 +22,7 @@ WINNER = Column(
     (*FIRST_CHOSEN, "selected", "selection", "choice", "chosen", "preferred"),
     "category",
 )
+GRADE = Column("score", kind="number")
 
 # The first condition's share of the answer, in each way that tables spell it.
 TIES = dict.fromkeys((TIE, "draw", "equal", "same", "no preference", "="), 0.5)
@@ -41,6 +42,9 @@ def holds_pairs(table: Table, layout: Layout) -> bool:
 
 def read(table: Table, layout: Layout) -> VoteFile:
     wanted = columns(layout)
+    graded = not layout.winner and table.find(WINNER) is None and table.find(GRADE) is not None
+    if graded:
+        wanted[-1] = GRADE
     if missing := [c for c in wanted if not c.optional and table.find(c) is None]:
         option = missing[0].name.replace("_", "-")
         table.refuse_missing(missing, f"Rename it, or give --{option}-column")
@@ -49,16 +53,19 @@ def read(table: Table, layout: Layout) -> VoteFile:
     if all(level.name in rows for level in LEVELS):
         first += "_" + rows[LEVELS[0].name].astype(str)
         second += "_" + rows[LEVELS[1].name].astype(str)
-    share = _first_share(table, table.find(wanted[-1]) or 0, rows["winner"], first, second)
     votes = pd.DataFrame(
         {
             "rater": rows["rater"],
             "content": rows.get("content", ONE_CONTENT),
             "condition_a": first,
             "condition_b": second,
-            "winner": first.where(share == 1, second).where(share != 0.5, TIE),
         }
     )
+    if graded:
+        votes["score"] = rows["score"]
+    else:
+        share = _first_share(table, table.find(wanted[-1]) or 0, rows["winner"], first, second)
+        votes["winner"] = first.where(share == 1, second).where(share != 0.5, TIE)
     warnings = []
     if (itself := first == second).any():
         warnings.append(

@@ -2,7 +2,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from common.refusal import Refusal
 from common.tables import Column
+from common.tables.table import quoted
 
 RATER = Column(
     "rater",
@@ -50,4 +52,22 @@ class VoteFile:
 
     @property
     def paired(self) -> bool:
-        return "winner" in self.votes
+        return "condition_a" in self.votes
+
+    @property
+    def protocol(self) -> str:
+        return "pair" if "winner" in self.votes else "ccr" if self.paired else "acr"
+
+    def hidden_references(self, named: str | None) -> list[str] | None:
+        """The stimuli whose condition is `named` or, without conditions, whose name holds it."""
+        if not named:
+            return self.references or None
+        clips = self.votes.drop_duplicates("stimulus")
+        names = clips["stimulus"].astype(str)
+        if "condition" in clips:
+            found = names[clips["condition"] == named]
+        else:
+            found = names[names.str.contains(named, regex=False)]
+        if found.empty:
+            raise Refusal(f"No clip has the condition {quoted(named)}. Check its spelling.")
+        return found.tolist()

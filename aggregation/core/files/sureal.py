@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, TextIO
 
@@ -130,9 +130,10 @@ def _comparisons(rows: list[Any], names: list[str], contents: list[str]) -> pd.D
     )
 
 
-def write_sureal(ratings: VoteFile, target: TextIO, name: str, scale: Scale = None) -> None:
+def write_sureal(
+    votes: pd.DataFrame, target: TextIO, name: str, scale: Scale = None, references: Iterable[str] = ()
+) -> None:
     """Write ratings as sureal's JSON. A rater's repeated votes on a clip become a list."""
-    votes = ratings.votes
     stimuli = votes["stimulus"].astype(str)
     contents = dict(zip(stimuli, votes.get("content", stimuli).astype(str), strict=True))
     opinions: dict[str, dict[str, list[float]]] = {stimulus: {} for stimulus in sorted(contents)}
@@ -141,7 +142,7 @@ def write_sureal(ratings: VoteFile, target: TextIO, name: str, scale: Scale = No
     ):
         opinions[stimulus].setdefault(rater, []).append(score)
     ids = {content: number for number, content in enumerate(sorted(set(contents.values())))}
-    paths = {contents[stimulus]: stimulus for stimulus in ratings.references if stimulus in contents}
+    paths = {contents[stimulus]: stimulus for stimulus in references if stimulus in contents}
     dataset = {
         "dataset_name": name,
         "ref_score": scale[1] if scale else float(votes["score"].max()),

@@ -1,0 +1,3 @@
+from aggregation.admin import releases, scoring
+
+__all__ = ["releases", "scoring"]

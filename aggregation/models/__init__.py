@@ -1,0 +1,4 @@
+from aggregation.models.releases import Release
+from aggregation.models.scoring import Score, Scoring
+
+__all__ = ["Release", "Score", "Scoring"]

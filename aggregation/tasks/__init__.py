@@ -1,0 +1,3 @@
+from aggregation.tasks import releases, scoring
+
+__all__ = ["releases", "scoring"]
