@@ -1,3 +1,3 @@
-from aggregation.admin import releases, scoring
+from aggregation.admin import golden, imports, releases, scoring
 
-__all__ = ["releases", "scoring"]
+__all__ = ["golden", "imports", "releases", "scoring"]

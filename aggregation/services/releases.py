@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from aggregation.models import Release
 from aggregation.services.scoring import latest_scoring
-from aggregation.services.votes import recipe_for, votes_of
+from aggregation.services.votes import recipe_for, study_scale, votes_of
 from common.jobs.run import Run
 from common.models import Job
 from common.refusal import Refusal
@@ -59,7 +59,7 @@ def _check_studies(studies: list[Study]) -> None:
     for study in studies:
         if study.state != Study.State.CLOSED:
             raise Refusal(f"“{study}” is not closed, so its votes may change. Close it first.")
-    if len({(s.design.protocol, s.design.scale, s.design.anchor) for s in studies}) > 1:
+    if len({(s.design.protocol, study_scale(s), s.design.anchor) for s in studies}) > 1:
         raise Refusal("These studies differ in protocol or scale. Release them one by one.")
     clips: dict[str, int | None] = {}
     for name, clip in Stimulus.objects.filter(study__in=studies).values_list("name", "rendition"):

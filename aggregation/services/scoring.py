@@ -40,7 +40,9 @@ def latest_scoring(study: Study) -> Scoring | None:
 
 
 def latest_scoring_job(study: Study) -> Job | None:
-    return Job.objects.filter(kind="aggregation.score", key__startswith=f"study:{study.pk}:").first()
+    """The latest job that works toward the study's scores."""
+    kinds = ["aggregation.score", "aggregation.import"]
+    return Job.objects.filter(kind__in=kinds, key__startswith=f"study:{study.pk}:").first()
 
 
 def score_study(run: Run, study: Study, method: str) -> Scoring:

@@ -3,6 +3,7 @@
 import io
 from typing import TYPE_CHECKING
 
+from aggregation.models import ImportedFile
 from annotation.votes import used_comparisons, used_ratings
 from common.refusal import Refusal
 from studies.models import Study
@@ -22,28 +23,33 @@ def methods_of(study: Study) -> dict[str, str]:
 def recipe_for(study: Study, method: str | None = None) -> "Recipe":
     from aggregation.core.scaling import Recipe
 
-    design, references = study.design, []
-    if design.protocol == "acr" and design.hidden_reference:
-        rows = study.stimuli.filter(is_reference=True, withdrawn=False).order_by("name")
-        references = list(rows.values_list("name", flat=True))
-    return Recipe(
-        design.protocol,
-        method or "",
-        scale=study_scale(study),
-        reference=references or None,
-        anchor=design.anchor or None,
-    )
+    design = study.design
+    references = study.stimuli.filter(is_reference=True, withdrawn=False).order_by("name")
+    hidden = references.values_list("name", flat=True) if design.hidden_reference else ()
+    anchor = design.anchor or None
+    if design.protocol == "ccr":
+        anchor = references.values_list("condition", flat=True).first()
+    return Recipe(design.protocol, method or "", study_scale(study), list(hidden) or None, anchor)
 
 
 def study_scale(study: Study) -> tuple[float, float] | None:
+    if imported := ImportedFile.objects.filter(study=study).first():
+        return tuple(imported.scale) if imported.scale else None
     return study.design.scale.low, study.design.scale.high
 
 
+def usable_votes(study: Study) -> "pd.DataFrame":
+    """The long table that the study's scaling takes. It may be empty."""
+    if not study.design.compares:
+        votes = used_ratings(study)
+        return votes if (votes["condition"] != "").any() else votes.drop(columns="condition")
+    votes = used_comparisons(study)
+    return votes
+
+
 def votes_of(study: Study) -> "pd.DataFrame":
-    paired = study.design.protocol in ("pair", "ccr")
-    votes = used_comparisons(study) if paired else used_ratings(study)
-    if votes.empty:
-        raise Refusal(f"“{study}” has no usable votes yet. Wait for a rater to finish a session.")
+    if (votes := usable_votes(study)).empty:
+        raise Refusal(f"“{study}” has no usable votes yet. Try again when it has some.")
     return votes
 
 

@@ -1,3 +1,3 @@
-from aggregation.tasks import releases, scoring
+from aggregation.tasks import imports, releases, sampling, scoring
 
-__all__ = ["releases", "scoring"]
+__all__ = ["imports", "releases", "sampling", "scoring"]

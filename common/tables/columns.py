@@ -30,3 +30,9 @@ class Column:
 
 def header_key(header: str) -> str:
     return "".join(filter(str.isalnum, header.casefold())) or header.strip()
+
+
+def quoted(text: object) -> str:
+    """A user's text, fit for a one-line message."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text)[:81])
+    return f"“{shown[:80]}{'…' * (len(shown) > 80)}”"

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from common.refusal import Refusal
-from common.tables.columns import Column, header_key
+from common.tables.columns import Column, header_key, quoted
 from common.tables.formulas import restored
 
 NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
@@ -129,7 +129,3 @@ class Table:
             )
 
 
-def quoted(text: object) -> str:
-    """A user's text, fit for a one-line message."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in str(text)[:81])
-    return f"“{shown[:80]}{'…' * (len(shown) > 80)}”"
