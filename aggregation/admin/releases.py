@@ -41,7 +41,7 @@ class StudyReleases(Page):
         order=75,
     )
     def make_release(self, request: Any, study: Study, form: ReleaseForm) -> HttpResponseBase:
-        """Write the scores, the usable votes and a split by source into a folder that stays fixed."""
+        """Write the scores, the usable votes and a split by source into a fixed folder."""
         job = queue_release([study], form.cleaned_data["name"], request.user)
         return redirect(admin_url(Release.objects.get(job=job)))
 

@@ -11,7 +11,9 @@ from aggregation.core.scaling import Recipe, scale_votes
 @click.command()
 @options.votes_file
 @click.option("--out", type=options.OUTPUT, help="The HTML file. Standard output if not given.")
-@click.option("--method", default="", help="A method of `nitjury mos`, or a prior of `nitjury jod`.")
+@click.option(
+    "--method", default="", help="A method of `nitjury mos`, or a prior of `nitjury jod`."
+)
 @click.option("--title", help="The file's name if not given.")
 @options.scale_option
 @options.reference_option

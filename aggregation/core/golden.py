@@ -30,7 +30,9 @@ def _across_the_scale(known: pd.DataFrame, count: int) -> pd.DataFrame:
 def _clear_pairs(known: pd.DataFrame, count: int) -> pd.DataFrame:
     """The best and the worst version of the sources whose intervals lie furthest apart."""
     sources = known.groupby("content")["score"]
-    worst, best = (known.loc[ends].set_index("content") for ends in (sources.idxmin(), sources.idxmax()))
+    worst, best = (
+        known.loc[ends].set_index("content") for ends in (sources.idxmin(), sources.idxmax())
+    )
     gaps = best["ci_low"] - worst["ci_high"]
     clearest = gaps[gaps > 0].nlargest(max(count // 2, 1)).index
     return pd.concat([worst.loc[clearest], best.loc[clearest]])

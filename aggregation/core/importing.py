@@ -32,7 +32,7 @@ def stimuli_of(found: VoteFile) -> pd.DataFrame:
 
 
 def votes_by_name(found: VoteFile) -> pd.DataFrame:
-    """rater, stimulus, other and score. For a pair, 1 says that the stimulus won, and -1 the other."""
+    """rater, stimulus, other and score. For a pair, 1 says that the stimulus won."""
     votes = found.votes
     if not found.paired:
         return votes[["rater", "stimulus", "score"]].reset_index(drop=True)

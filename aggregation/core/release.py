@@ -57,7 +57,9 @@ def write_release(
 def in_fixed_order(votes: pd.DataFrame) -> pd.DataFrame:
     """Sort by every column, so that neither the bytes nor the scores depend on the database."""
     text = votes.select_dtypes(exclude="number").astype("category")
-    ordered = {c: text[c].cat.reorder_categories(text[c].cat.categories.sort_values()) for c in text}
+    ordered = {
+        c: text[c].cat.reorder_categories(text[c].cat.categories.sort_values()) for c in text
+    }
     return votes.assign(**ordered).sort_values(list(votes), ignore_index=True)
 
 

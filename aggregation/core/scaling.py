@@ -80,4 +80,6 @@ def scale_votes(votes: pd.DataFrame, recipe: Recipe) -> Scaled:
 
 def _compare(votes: pd.DataFrame, recipe: Recipe) -> JodResult:
     options = (recipe.anchor, recipe.bootstrap, recipe.seed, recipe.exclude_outliers)
-    return cmos(votes, *options) if recipe.protocol == "ccr" else jod(votes, recipe.method, *options)
+    return (
+        cmos(votes, *options) if recipe.protocol == "ccr" else jod(votes, recipe.method, *options)
+    )

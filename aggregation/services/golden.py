@@ -10,11 +10,13 @@ from transcode.models import Rendition
 
 
 def set_golden_from_pilot(study: Study, pilot: Scoring, count: int = 20) -> dict[str, float]:
-    """Replace the study's golden clips. They decide raters' pay, so the pilot must be like for like."""
+    """Replace the golden clips. Sessions are judged by them, so the pilot must be alike."""
     from aggregation.core.golden import choose_golden
 
     if pilot.study.simulated and not study.simulated:
-        raise Refusal("Simulated scores cannot judge real raters. Choose a pilot that people rated.")
+        raise Refusal(
+            "Simulated scores cannot judge real raters. Choose a pilot that people rated."
+        )
     same_protocol = pilot.study.design.protocol == study.design.protocol
     same_scale = study_scale(pilot.study) == study_scale(study) or study.design.compares
     if not (same_protocol and same_scale) or pilot.method == "zscore":

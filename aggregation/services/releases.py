@@ -21,7 +21,9 @@ from studies.models import Stimulus, Study
 NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")
 
 
-def queue_release(studies: Iterable[Study], name: str, user: User, method: str | None = None) -> Job:
+def queue_release(
+    studies: Iterable[Study], name: str, user: User, method: str | None = None
+) -> Job:
     """Build a release in a job, whose result is {"release": id}.
 
     The method defaults to that of the first study's latest scoring.

@@ -71,16 +71,18 @@ def _next_votes(study: Study) -> dict[str, int]:
 
     design = study.design
     # A clip that still awaits votes is judged once they are in.
-    settled = active_items(study).filter(done__gte=F("wanted"), done__lt=design.max_votes_per_clip)
-    room = {
-        name: design.max_votes_per_clip - done
-        for name, done in settled.values_list("stimulus__name", "done")
-    }
-    if not room or (votes := usable_votes(study)).empty:
+    items = active_items(study).filter(done__gte=F("wanted"), done__lt=design.max_votes_per_clip)
+    settled = dict(items.values_list("stimulus__name", "done"))
+    if not settled or (votes := usable_votes(study)).empty:
         return {}
     stimuli = scale_votes(votes, recipe_for(study)).stimuli
-    more = NEXT_VOTES
-    return {name: min(int(n), room[name]) for name, n in more if n > 0 and name in room}
+    stimuli = stimuli[stimuli["stimulus"].isin(settled)]
+    # The plan's own count is what the cap is on. It also bounds the number of rounds.
+    stimuli = stimuli.assign(n=stimuli["stimulus"].map(settled))
+    more = next_votes(
+        stimuli, design.target_interval, design.votes_per_clip, design.max_votes_per_clip
+    )
+    return dict(zip(more["stimulus"], more["votes"].tolist(), strict=True))
 
 
 def _next_pairs(study: Study) -> list[tuple[str, str, str]]:
@@ -106,7 +108,9 @@ def _next_pairs(study: Study) -> list[tuple[str, str, str]]:
             sizes[content] = min(batch, left)
     if not sizes:
         return []
-    offered = pd.DataFrame([row for row in offer if row[0] in sizes], columns=["content", "condition"])
+    offered = pd.DataFrame(
+        [row for row in offer if row[0] in sizes], columns=["content", "condition"]
+    )
     best = next_pairs(usable_votes(study), offered, max(sizes.values()), study.seed)
     best = best[best.groupby("content").cumcount() < best["content"].map(sizes)]
     return list(best[["content", "condition_a", "condition_b"]].itertuples(index=False, name=None))

@@ -94,5 +94,7 @@ def scores_table(scoring: Scoring) -> "pd.DataFrame":
 
     labels = ["stimulus__name", "stimulus__content", "stimulus__condition"]
     rows: Any = scoring.scores.order_by("pk").values_list(*labels, *FIGURES, *EXTRAS)
-    table = pd.DataFrame(list(rows), columns=["stimulus", "content", "condition", *FIGURES, *EXTRAS])
+    table = pd.DataFrame(
+        list(rows), columns=["stimulus", "content", "condition", *FIGURES, *EXTRAS]
+    )
     return table.drop(columns=[column for column in EXTRAS if table[column].isna().all()])

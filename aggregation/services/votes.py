@@ -44,7 +44,7 @@ def usable_votes(study: Study) -> "pd.DataFrame":
         votes = used_ratings(study)
         return votes if (votes["condition"] != "").any() else votes.drop(columns="condition")
     votes = used_comparisons(study)
-    return votes
+    return votes.drop(columns="winner") if "score" in votes else votes
 
 
 def votes_of(study: Study) -> "pd.DataFrame":

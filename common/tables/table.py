@@ -127,5 +127,3 @@ class Table:
                 f"{self.name}, row {self.rows[position]}, column {quoted(self.header[place])}: "
                 f"{quoted(text) if text else 'the cell'} {problem}."
             )
-
-

@@ -85,7 +85,12 @@ def _first_share(
         readings, expected = [words.map(FLAGS)], "is not 1, 0 or 0.5"
     else:
         by_name = np.select(
-            [text == first, text == second, words == first.str.lower(), words == second.str.lower()],
+            [
+                text == first,
+                text == second,
+                words == first.str.lower(),
+                words == second.str.lower(),
+            ],
             [1, 0, 1, 0],
             words.map(TIES).astype(float),
         )

@@ -131,7 +131,11 @@ def _comparisons(rows: list[Any], names: list[str], contents: list[str]) -> pd.D
 
 
 def write_sureal(
-    votes: pd.DataFrame, target: TextIO, name: str, scale: Scale = None, references: Iterable[str] = ()
+    votes: pd.DataFrame,
+    target: TextIO,
+    name: str,
+    scale: Scale = None,
+    references: Iterable[str] = (),
 ) -> None:
     """Write ratings as sureal's JSON. A rater's repeated votes on a clip become a list."""
     stimuli = votes["stimulus"].astype(str)

@@ -1,7 +1,5 @@
 """The methods paragraph. It states only what the votes or the study's records show."""
 
-from importlib.metadata import version
-
 import pandas as pd
 
 from aggregation.core.report.context import Context
@@ -13,7 +11,7 @@ def methods_paragraph(
     scaled: Scaled,
     context: Context,
     mean_interval: float | None,
-    split_half: float | None,
+    split_half: tuple[float, int] | None,
 ) -> str:
     sentences = [
         "The raters were simulated; these are not people's opinions." * context.simulated,
@@ -26,9 +24,11 @@ def methods_paragraph(
     if mean_interval is not None:
         sentences.append(f"The 95% intervals are {mean_interval:.3g} wide on average.")
     if split_half is not None:
+        srcc, splits = split_half
+        compared = "scales" if scaled.recipe.paired else "mean votes"
         sentences.append(
-            "The median Spearman correlation between the mean votes of random halves of the "
-            f"raters is {split_half:.3f}."
+            f"Over {counted(splits, 'random split')} of the raters into halves, the median SRCC "
+            f"between the halves' {compared} is {srcc:.3f}."
         )
     return " ".join(filter(None, sentences))
 
@@ -62,7 +62,7 @@ def _amounts(votes: pd.DataFrame, scaled: Scaled) -> str:
 def _scaling(scaled: Scaled) -> str:
     recipe = scaled.recipe
     text = (
-        f"Scores ({recipe.unit}) were computed with Nitjury {version('nitjury')}, method "
+        f"Scores ({recipe.unit}) were computed with Nitjury's method "
         f"“{recipe.method}” ({methods_for(recipe.protocol)[recipe.method]})."
     )
     if recipe.protocol == "pair":
@@ -73,7 +73,9 @@ def _scaling(scaled: Scaled) -> str:
         if recipe.bootstrap:
             text += f" Intervals draw on {recipe.bootstrap:,} bootstrap resamples of the raters."
     if "dmos" in scaled.stimuli:
-        text += " DMOS is a stimulus's score less its hidden reference's, plus the top of the scale."
+        text += (
+            " DMOS is a stimulus's score less its hidden reference's, plus the top of the scale."
+        )
     return text
 
 

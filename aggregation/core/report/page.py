@@ -8,9 +8,9 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from aggregation.core.mos import split_half
 from aggregation.core.report import plots
 from aggregation.core.report.context import Context
+from aggregation.core.report.halves import split_half_srcc
 from aggregation.core.report.methods import counted, methods_paragraph
 from aggregation.core.scaling import Scaled
 
@@ -32,8 +32,9 @@ def build_report(votes: pd.DataFrame, scaled: Scaled, context: Context) -> Repor
     stimuli = scaled.stimuli
     is_anchor = stimuli.get("condition", stimuli["stimulus"]) == scaled.recipe.anchor
     interval = _finite((stimuli["ci_high"] - stimuli["ci_low"])[~is_anchor].mean())
-    halves = _finite(_split_half(votes, scaled))
-    methods = methods_paragraph(votes, scaled, context, interval, halves)
+    agreement = split_half_srcc(votes, scaled.recipe)
+    halves = agreement[0] if agreement else None
+    methods = methods_paragraph(votes, scaled, context, interval, agreement)
     warnings = [*context.warnings, *scaled.warnings]
     figures = {
         "Clips": f"{len(stimuli):,}",
@@ -64,7 +65,9 @@ def build_report(votes: pd.DataFrame, scaled: Scaled, context: Context) -> Repor
 def standalone(title: str, body: str) -> str:
     """A whole page that needs no other file, no script and no network."""
     folder = files("portal") / "static" / "portal"
-    style = "".join((folder / f"{name}.css").read_text("utf-8") for name in ("components", "public"))
+    style = "".join(
+        (folder / f"{name}.css").read_text("utf-8") for name in ("components", "public")
+    )
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -72,12 +75,6 @@ def standalone(title: str, body: str) -> str:
         f'<h1>{escape(title)}</h1><section class="nj-card"><h2>Report</h2>\n{body}\n</section>'
         "</main></body></html>\n"
     )
-
-
-def _split_half(votes: pd.DataFrame, scaled: Scaled) -> float:
-    if not scaled.recipe.paired:
-        return split_half(votes)
-    return np.nan
 
 
 def _finite(value: float) -> float | None:
