@@ -19,7 +19,7 @@ def encode(source, target, filters):
 
 def test_copies_of_real_footage_are_found_and_other_footage_is_not(shared_data, tmp_path):
     pancake, nasa = shared_data / "clips/sdr/pancake.mkv", shared_data / "clips/sdr/nasa.mp4"
-    bars = "trim=0:3,scale=90:50,pad=90:160:0:54"
+    bars = "trim=0:5,scale=90:50,pad=90:160:0:54"
     prints = {
         "pancake": fingerprint(pancake),
         "pancake trim": encode(pancake, tmp_path / "a.mp4", "trim=3.3:5.1,fps=24,scale=212:120"),
@@ -30,6 +30,7 @@ def test_copies_of_real_footage_are_found_and_other_footage_is_not(shared_data, 
     assert near_duplicates(prints) == [
         ("pancake", "pancake trim"),
         ("pancake", "pancake boxed"),
+        ("pancake trim", "pancake boxed"),
         ("nasa", "nasa boxed"),
     ]
 
