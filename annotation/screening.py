@@ -24,9 +24,9 @@ SESSIONS_PER_WRITE = 100
 LEAST_SESSIONS_TO_BAR = 2
 
 
-def screened_sessions(study: Study) -> QuerySet[Session]:
+def screened_sessions() -> QuerySet[Session]:
     """Sessions finished here. Imported ones have no trials, and are not screened."""
-    return study.sessions.filter(state=Session.State.FINISHED, trial_count__gt=0)
+    return Session.objects.filter(state=Session.State.FINISHED, trial_count__gt=0)
 
 
 @transaction.atomic
@@ -41,6 +41,7 @@ def screen_session(session: Session) -> None:
         "trial__expected",
         "fault",
         "decided",
+        "playback__decision_seconds",
     )
     design = session.study.design
     session.measures |= rules.measure(design, list(map(rules.Answer._make, answers)))
@@ -62,7 +63,12 @@ def screen_study(
     from annotation.votes import as_array
 
     design = study.design
-    sessions = list(screened_sessions(study).order_by("pk").values_list("pk", "rater", "measures"))
+    sessions = list(
+        screened_sessions()
+        .filter(study=study)
+        .order_by("pk")
+        .values_list("pk", "rater", "measures")
+    )
     if not sessions:
         return
     ids, raters, measures = zip(*sessions, strict=True)
@@ -171,7 +177,7 @@ def is_barred(study: Study, rater: Rater) -> bool:
     """Whether the rater is blocked, or has had too much of their work here left out."""
     if Block.objects.filter(rater=rater, owner=study.owner_id, lifted_at=None).exists():
         return True
-    work = screened_sessions(study).filter(rater=rater)
+    work = screened_sessions().filter(study=study, rater=rater)
     counts = work.aggregate(all=Count("pk"), used=Count("pk", Q(use=True)))
     least = study.design.screening.min_usable_sessions * counts["all"]
     return counts["all"] >= LEAST_SESSIONS_TO_BAR and counts["used"] < least

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.db.models import Count
 
-from annotation.models import Screening, Session
-from annotation.screening import screen_study
+from annotation.models import Screening
+from annotation.screening import screen_study, screened_sessions
 from common.jobs.kinds import job
 from common.jobs.run import Run
 from studies.models import Study
@@ -12,8 +12,7 @@ from studies.models import Study
 @job("annotation.screen", every=timedelta(minutes=1))
 def screen_studies(run: Run) -> dict[str, int]:
     """Screen each study that has sessions which have not been judged against the others."""
-    finished = Session.objects.filter(state=Session.State.FINISHED, trial_count__gt=0)
-    counts = dict(finished.values_list("study").annotate(Count("pk")))
+    counts = dict(screened_sessions().values_list("study").annotate(Count("pk")))
     screened = dict(Screening.objects.values_list("study", "sessions"))
     due = [pk for pk, count in counts.items() if count != screened.get(pk)]
     for done, study in enumerate(Study.objects.filter(pk__in=due)):

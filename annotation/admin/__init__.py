@@ -1,3 +1,3 @@
-from annotation.admin import preview
+from annotation.admin import raters, reports, sessions, studies
 
-__all__ = ["preview"]
+__all__ = ["raters", "reports", "sessions", "studies"]

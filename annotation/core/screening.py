@@ -23,7 +23,10 @@ class Answer(NamedTuple):
     score: float
     expected: float | None
     fault: str
-    decision_seconds: float | None
+    # From the clip's end to the vote. The server's figure includes loading, and the browser's is
+    # only its word, so the shorter one counts.
+    server_seconds: float | None
+    browser_seconds: float | None = None
 
 
 def measure(design: Design, answers: Sequence[Answer]) -> Measures:
@@ -57,7 +60,10 @@ def measure(design: Design, answers: Sequence[Answer]) -> Measures:
     if len(rated) >= LEAST_ANSWERS:
         pressed = [design.score(one.score, one.other_first) for one in rated]
         measures["spread"] = pstdev(pressed) / scale.span
-    if times := [one.decision_seconds for one in rated if one.decision_seconds is not None]:
+    clocks = (
+        [s for s in (one.server_seconds, one.browser_seconds) if s is not None] for one in rated
+    )
+    if times := [max(min(both), 0) for both in clocks if both]:
         measures["decision_seconds"] = median(times)
     return measures
 
@@ -89,8 +95,8 @@ def _quality_reasons(design: Design, measures: Measures) -> Iterator[str]:
     if (spread := measures.get("spread", 1)) < limits.min_spread:
         yield f"Straight-lining: the answers vary by only {spread:.1%} of the scale."
     seconds = measures.get("decision_seconds")
-    if seconds is not None and max(seconds, 0) < limits.min_decision_seconds:
-        yield f"Speed: a typical vote came {max(seconds, 0):.2f} s after the clip's end."
+    if seconds is not None and seconds < limits.min_decision_seconds:
+        yield f"Speed: a typical vote came {seconds:.2f} s after the clip's end."
     if measures["faults"] > limits.max_faulty_trials * measures["answers"]:
         yield f"Playback faults: in {measures['faults']} of {measures['answers']} trials."
 

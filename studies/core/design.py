@@ -1,7 +1,7 @@
 """A study's design: everything that launch freezes."""
 
 import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,6 +18,16 @@ KINDS = {
     "stutter": "Stutter levels",
     "conversion": "Conversions",
     "imported": "Imported versions",
+}
+ONLY_FOR = {
+    "slider": ("acr", "dcr"),
+    "hidden_reference": ("acr",),
+    "side_by_side": ("dcr", "ccr", "pair"),
+    "ties": ("pair",),
+    "anchor": ("pair",),
+    "pairs": ("pair",),
+    "comparisons_per_source": ("pair",),
+    "target_interval": ("acr", "dcr", "ccr"),
 }
 CONSENT = (
     "This is a research study of how people judge video. You will watch short clips and rate "
@@ -116,21 +126,21 @@ class Thresholds(Settings):
 @dataclass(frozen=True)
 class Design(Settings):
     protocol: str = setting("acr", choices={key: one.title for key, one in PROTOCOLS.items()})
-    slider: bool = setting(
-        False, "ACR and DCR: 0 to 100 with a random start, in place of five points."
-    )
+    slider: bool = setting(False, "0 to 100 with a random start, in place of five points.")
     hidden_reference: bool = setting(
-        False, "ACR: raters also rate each source's reference, unmarked, which gives DMOS."
+        False, "Raters also rate each source's reference, unmarked, which gives DMOS."
     )
     side_by_side: bool = setting(False, "Two clips play in sync, not one after the other.")
     native_size: bool = setting(
         False, "One clip pixel for each screen pixel, in place of scaling to fit the screen."
     )
-    ties: bool = setting(False, "Pairs: offer “no difference”.")
-    anchor: str = setting("", "Pairs: the condition that scores 0 JOD.")
+    ties: bool = setting(False, "Offer “no difference”.")
+    anchor: str = setting("", "The condition that scores 0 JOD.")
 
-    kinds: tuple[str, ...] = setting((), "None means all.", choices=KINDS, label="Kinds of clip")
-    conditions: tuple[str, ...] = setting((), "None means all.")
+    kinds: tuple[str, ...] = setting(
+        (), "Tick none to take all.", choices=KINDS, label="Kinds of clip"
+    )
+    conditions: tuple[str, ...] = setting((), "Tick none to take all.")
     skip_incomplete_sources: bool = setting(
         False, "Leave out sources that lack the clips that the protocol needs."
     )
@@ -160,7 +170,9 @@ class Design(Settings):
         "random", choices={"random": "At random", "active": "The most informative next"}
     )
     comparisons_per_source: int = setting(
-        0, "Pairs: answers for each source. 0 gives every pair its votes.", within=(0, 1_000_000)
+        0,
+        "Answers for each source. With 0, every pair gets the votes per clip.",
+        within=(0, 1_000_000),
     )
 
     clips_per_session: int = setting(
@@ -179,18 +191,10 @@ class Design(Settings):
     screening: Thresholds = setting(Thresholds())  # noqa: RUF009
 
     def check(self) -> None:
-        for name, in_use, protocols in (
-            ("slider", self.slider, ("acr", "dcr")),
-            ("hidden_reference", self.hidden_reference, ("acr",)),
-            ("side_by_side", self.side_by_side, ("dcr", "ccr", "pair")),
-            ("ties", self.ties, ("pair",)),
-            ("anchor", self.anchor, ("pair",)),
-            ("pairs", self.pairs == "active", ("pair",)),
-            ("comparisons_per_source", self.comparisons_per_source, ("pair",)),
-            ("target_interval", self.target_interval, ("acr", "dcr", "ccr")),
-        ):
-            if in_use and self.protocol not in protocols:
-                raise BadSetting(name, f"is only for {', '.join(protocols)}. Turn it off.")
+        for one in fields(self):
+            protocols = ONLY_FOR.get(one.name, PROTOCOLS)
+            if self.protocol not in protocols and getattr(self, one.name) != one.default:
+                raise BadSetting(one.name, f"is only for {', '.join(protocols)}. Leave it out.")
         count = len(self.scale.values)
         if self.labels and not len(self.labels) == len(set(self.labels) - {""}) == count:
             raise BadSetting("labels", f"needs {count} that differ, lowest first, or none.")
@@ -258,6 +262,21 @@ class Design(Settings):
         """The answers that a source with so many conditions gets in a pair study."""
         every_pair = self.votes_per_clip * conditions * (conditions - 1) // 2
         return self.comparisons_per_source or every_pair
+
+    @property
+    def target(self) -> str:
+        if self.protocol != "pair":
+            votes = f"{self.votes_per_clip} votes a clip"
+            if self.target_interval:
+                return (
+                    f"{votes}, then up to {self.max_votes_per_clip} until its 95% interval is "
+                    f"{self.target_interval:g} wide"
+                )
+            return votes
+        chosen = "chosen actively" if self.pairs == "active" else "in random order"
+        if self.comparisons_per_source:
+            return f"{self.comparisons_per_source:,} answers a source, pairs {chosen}"
+        return f"{self.votes_per_clip} answers a pair, {chosen}"
 
     def to_toml(self) -> str:
         return tomli_w.dumps(asdict(self), multiline_strings=True)

@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from annotation import screening
+from annotation.models import Block, Rater, Session
+from portal.access import visible
+from portal.pages import Menu, Operation, OperationForm, Panel, ReadOnlyPage
+from studies.models import Study
+
+SESSIONS_SHOWN = 200
+
+
+def _owners(user: Any, rater: Any) -> QuerySet[User]:
+    """The owners of the user's studies that this rater took part in."""
+    sessions = visible(Session.objects.filter(rater=rater), user)
+    return User.objects.filter(pk__in=sessions.values("study__owner"))
+
+
+class BlockForm(OperationForm):
+    reason = forms.CharField(max_length=500)
+    leave_out = forms.BooleanField(label="Also leave out their votes so far", required=False)
+
+
+@admin.register(Rater)
+class RaterPage(ReadOnlyPage):
+    """A researcher sees the raters of their own studies, and only those raters' work there."""
+
+    menu = Menu("Rating", "groups", 30)
+    list_display = ["pseudonym", "visits", "finished", "used", "is_blocked"]
+    search_fields = ["pseudonym"]
+    fields = ["pseudonym"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Rater]:
+        studies = visible(Study.objects.all(), request.user)
+        blocks = Block.objects.filter(owner__in=studies.values("owner"), lifted_at=None)
+        return Rater.objects.filter(sessions__study__in=studies, sessions__preview=False).annotate(
+            visits=Count("sessions"),
+            finished=Count("sessions", Q(sessions__state=Session.State.FINISHED)),
+            used=Count("sessions", Q(sessions__use=True)),
+            is_blocked=Exists(blocks.filter(rater=OuterRef("pk"))),
+        )
+
+    @admin.display(description="Sessions", ordering="visits")
+    def visits(self, rater: Any) -> int:
+        return rater.visits
+
+    @admin.display(ordering="finished")
+    def finished(self, rater: Any) -> int:
+        return rater.finished
+
+    @admin.display(ordering="used")
+    def used(self, rater: Any) -> int:
+        return rater.used
+
+    @admin.display(description="Blocked", ordering="is_blocked")
+    def is_blocked(self, rater: Any) -> str:
+        return "Blocked" if rater.is_blocked else ""
+
+    @Panel(title="Record")
+    def record(self, request: HttpRequest, rater: Rater) -> str:
+        sessions = visible(Session.objects.filter(rater=rater), request.user)
+        blocks = rater.blocks.filter(owner__in=_owners(request.user, rater))
+        context = {
+            "sessions": sessions.select_related("study").order_by("-pk")[:SESSIONS_SHOWN],
+            "blocks": blocks.select_related("by", "lifted_by", "owner").order_by("pk"),
+        }
+        return render_to_string("annotation/admin/rater.html", context)
+
+    @Operation(title="Block", form=BlockForm)
+    def block(self, request: Any, rater: Rater, form: BlockForm) -> str:
+        """The rater can start no further session in your studies. Pay for their work so far is
+        not affected. The block is logged with your name."""
+        user, reason = request.user, form.cleaned_data["reason"]
+        sessions = visible(screening.screened_sessions().filter(rater=rater), user)
+        with transaction.atomic():
+            for owner in _owners(user, rater):
+                screening.block(rater, owner, reason, user)
+            for session in sessions if form.cleaned_data["leave_out"] else ():
+                screening.override(session, "use", False, reason, user)
+        return "The rater is blocked."
+
+    @Operation(title="Unblock", when=lambda rater: rater.is_blocked)
+    def unblock(self, request: Any, rater: Rater) -> str:
+        """The rater may take part again. Votes that were left out stay out."""
+        for owner in _owners(request.user, rater):
+            screening.unblock(rater, owner, request.user)
+        return "The block is lifted."

@@ -1,0 +1,3 @@
+from studies.admin import stimuli, studies
+
+__all__ = ["stimuli", "studies"]
