@@ -23,18 +23,11 @@ def assigned_values(source: str, wanted: set[str], name: str) -> dict[str, Any]:
                 try:
                     values[target] = _value(node, values)
                 except (_Computed, TypeError, RecursionError):
-                    if target in wanted:
-                        raise _needs_running(name, statement) from None
-                    values.pop(target, None)
+                    _skip(statement, values, wanted, name)
             case ast.Import() | ast.ImportFrom():
                 pass
             case _:
-                # A loop or a call may change whatever it mentions.
-                touched = {n.id for n in ast.walk(statement) if isinstance(n, ast.Name)}
-                if touched & wanted:
-                    raise _needs_running(name, statement)
-                for changed in touched:
-                    values.pop(changed, None)
+                _skip(statement, values, wanted, name)
     return values
 
 
@@ -42,11 +35,18 @@ class _Computed(Exception):
     pass
 
 
-def _needs_running(name: str, statement: ast.stmt) -> Refusal:
-    return Refusal(
-        f"{name}, line {statement.lineno}: the data is computed by code, which Nitjury does not "
-        "run. Write the values out, or save the data set as JSON."
-    )
+def _skip(statement: ast.stmt, values: dict[str, Any], wanted: set[str], name: str) -> None:
+    """Pass over code, unless it mentions a list or a table, which it might change."""
+    for node in ast.walk(statement):
+        if not isinstance(node, ast.Name):
+            continue
+        if node.id in wanted or isinstance(values.get(node.id), tuple | dict):
+            raise Refusal(
+                f"{name}, line {statement.lineno}: the data is computed by code, which Nitjury "
+                "does not run. Write the values out, or save the data set as JSON."
+            )
+        if not isinstance(node.ctx, ast.Load):
+            values.pop(node.id, None)
 
 
 def _value(node: ast.expr | None, known: dict[str, Any]) -> Any:

@@ -89,7 +89,10 @@ def _text(value: Any) -> str:
 def _clip_names(clips: Any) -> list[str]:
     """The file names if they tell the clips apart, else the paths, else numbered names."""
     paths = [_text(clip.get("path", clip.get("asset_id", ""))) for clip in clips]
-    files = [PureWindowsPath(path).name for path in paths]
+    files = [
+        _text(clip.get("stimulus", PureWindowsPath(path).name))
+        for clip, path in zip(clips, paths, strict=True)
+    ]
     numbered = [f"{file}#{place}" for place, file in enumerate(files)]
     return next(names for names in (files, paths, numbered) if len(set(names)) == len(clips))
 
@@ -159,6 +162,7 @@ def write_sureal(
                 "asset_id": number,
                 "content_id": ids[contents[stimulus]],
                 "path": stimulus,
+                "stimulus": stimulus,
                 "os": {rater: v[0] if len(v) == 1 else v for rater, v in by_rater.items()},
             }
             for number, (stimulus, by_rater) in enumerate(opinions.items())
