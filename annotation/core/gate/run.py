@@ -66,12 +66,12 @@ class Run:
     def can_retry(self) -> bool:
         return self.state == "failed" and not self.progress.gave_up and self.attempts_left > 0
 
-    def take(self, message: object) -> bool:
+    def take(self, message: Any) -> bool:
         """Apply a browser's message. One that is sent twice, or comes late, changes nothing."""
         if fields.field(message, "turn", int) != self.progress.turn:
             return False
         if self.state == "open":
-            self._answer(fields.field(message, "answer", dict))
+            self._open_turn(message)
         elif self.can_retry:
             self._act(fields.field(message, "action", str))
         else:
@@ -79,16 +79,28 @@ class Run:
         self.progress.turn += 1
         return True
 
-    def _answer(self, answer: object) -> None:
-        progress, step = self.progress, self.step
+    def _open_turn(self, message: dict[str, Any]) -> None:
+        answer, step = fields.field(message, "answer", dict), self.step
         if step is None:
-            device = read_device(answer)
-            progress.device = asdict(device)
-            progress.reasons = display_faults(device, self.needs)
-            progress.display_passed = not progress.reasons
-            # Only the latest device's passes are kept, so retrying cannot grow the record.
-            progress.earned = {device.fingerprint: progress.earned.get(device.fingerprint, [])}
+            self._judge_display(read_device(answer))
             return
+        device = read_device(message["display"]) if "display" in message else self.device
+        # The link may have been opened elsewhere, and one screen must not pass for another.
+        if device.fingerprint != self.device.fingerprint or display_faults(device, self.needs):
+            self._judge_display(device)
+        else:
+            self._judge_round(step, answer)
+
+    def _judge_display(self, device: Device) -> None:
+        progress = self.progress
+        progress.device, progress.results = asdict(device), []
+        progress.reasons = display_faults(device, self.needs)
+        progress.display_passed = not progress.reasons
+        # Only the latest device's passes are kept, so retrying cannot grow the record.
+        progress.earned = {device.fingerprint: progress.earned.get(device.fingerprint, [])}
+
+    def _judge_round(self, step: Step, answer: object) -> None:
+        progress = self.progress
         progress.results.append(step.measure(answer, self.seed, self.device))
         faults = step.faults(progress.results)
         if faults is None:

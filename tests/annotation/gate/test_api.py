@@ -143,6 +143,17 @@ def test_a_returning_rater_skips_what_this_device_passed_but_not_for_ever(client
     assert fail_gate(client, begin(needs, remembered=[first])[1])["state"] == "failed"
 
 
+def test_a_check_cannot_be_begun_on_one_screen_and_finished_on_another(client):
+    reply = pass_gate(client, begin()[1], until="headroom")
+    reply = send(client, reply, answer=answer_for(reply), display=HDR_DISPLAY)
+    assert reply["step"]["round"] == 2
+    phone = {**HDR_DISPLAY, "width": 390, "height": 844}
+    reply = send(client, reply, answer=answer_for(reply), display=phone)
+    assert reply["step"]["name"] == "decoding"
+    reply = send(client, reply, answer=answer_for(reply), display={**phone, "dynamic_range": False})
+    assert reply["problems"][0]["code"] == "no_hdr"
+
+
 def test_the_display_is_judged_again_before_a_clip(client):
     check, url = begin(Requirements(min_screen_short=1080))
     pass_gate(client, url)

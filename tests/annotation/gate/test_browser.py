@@ -98,10 +98,11 @@ def window_colours(page):
 
 def test_the_clip_shows_through_the_right_window_alone(visit, client):
     page, check = visit(hdr=True), start_check(Requirements())
-    pass_gate(client, check_url(check), until="headroom")
     # A screenshot cannot show brighter than white, so a dark clip stands in for the bright one.
     dark = client.get("/check/clips/moving-pq-av1.mp4").content
     page.route("**/bright-*", lambda route: route.fulfill(body=dark, content_type="video/mp4"))
+    page.route("**/gate.css", lambda route: route.abort(), times=1)
+    page.reload()
     run_gate(page, check)
     while run := wait_for_round(page):
         (cell,) = np.flatnonzero(window_colours(page).max(axis=1) < 220)
@@ -110,9 +111,9 @@ def test_the_clip_shows_through_the_right_window_alone(visit, client):
     assert page.evaluate("outcome") == {"passed": True}
 
 
-def test_an_sdr_screen_that_claims_hdr_shows_nothing_to_pick(visit, client):
+def test_an_sdr_screen_that_claims_hdr_shows_nothing_to_pick(visit):
     page, check = visit(hdr=False), start_check(Requirements())
-    pass_gate(client, check_url(check), until="headroom")
+    page.evaluate("() => { window.matchMedia = () => ({ matches: true }); }")
     run_gate(page, check)
     run = wait_for_round(page)
     colours = window_colours(page)

@@ -26,10 +26,20 @@ const STEPS = {
   colour_vision: colourVision,
 };
 const RECONNECT_MS = 1500;
+const OFFLINE_ADVICE = { code: "no_hdr", title: "HDR is off", steps: ["Open your display settings, and turn on HDR."] };
 
-const stylesheet = element("link", { rel: "stylesheet", href: new URL("gate.css", import.meta.url).href });
-const styled = new Promise((resolve) => (stylesheet.onload = stylesheet.onerror = resolve));
-document.head.append(stylesheet);
+const styled = loadStylesheet();
+
+/** Nothing is drawn without it: an unstyled mask would show which window is clear. */
+async function loadStylesheet() {
+  const link = element("link", { rel: "stylesheet", href: new URL("gate.css", import.meta.url).href });
+  const outcome = new Promise((resolve) => (link.onload = link.onerror = resolve));
+  document.head.append(link);
+  if ((await outcome).type === "load") return;
+  link.remove();
+  await pause(RECONNECT_MS);
+  await loadStylesheet();
+}
 
 /**
  * Take a person through a check, until they pass or are turned away for good.
@@ -61,7 +71,8 @@ export async function runGate(container, url, { inStudy = true } = {}) {
         return { passed: true };
       }
       if (reply.state === "open") {
-        message = { turn: reply.turn, answer: await STEPS[reply.step.name](stage, reply.step) };
+        const answer = await STEPS[reply.step.name](stage, reply.step);
+        message = { turn: reply.turn, answer, display: displayReport() };
       } else {
         show(stage, ...reply.problems.flatMap(advice));
         if (!reply.can_retry) return { passed: false };
@@ -89,8 +100,8 @@ export async function runGate(container, url, { inStudy = true } = {}) {
  * @param {string} url
  */
 export async function showAdvice(container, url) {
-  const [{ hdr_advice }] = await Promise.all([exchange(url), styled]);
-  show(container, element("div", { class: "gate" }, ...advice(hdr_advice)));
+  const [reply] = await Promise.all([exchange(url).catch(() => null), styled]);
+  show(container, element("div", { class: "gate" }, ...advice(reply?.hdr_advice ?? OFFLINE_ADVICE)));
 }
 
 /** @param {Problem} problem */
