@@ -1,6 +1,7 @@
 """`nitjury ladder`, `stutter` and `convert`. They work on files alone."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -133,12 +134,9 @@ def _open(file: Path, **window: Any) -> "Excerpt":
     from transcode.core.excerpt import Excerpt
 
     try:
-        excerpt = Excerpt.of(file, **window)
+        return Excerpt.of(file, **window)
     except Refusal as refusal:
         raise Refusal(f"{click.format_filename(file)}: {refusal}") from refusal
-    for warning in excerpt.facts.warnings:
-        click.echo(f"Warning: {warning}", err=True)
-    return excerpt
 
 
 def _keep_source(excerpt: "Excerpt", path: Path) -> None:
@@ -155,14 +153,15 @@ def _render(
         _keep_source(excerpt, folder / f"{output.name}.mp4")
     with _progress_bar() as progress:
         made = dict(render(excerpt, outputs, folder, progress))
+    for warning in excerpt.facts.warnings:
+        click.echo(f"Warning: {warning}", err=True)
     return [(output, made[output]) for output in outputs]
 
 
 @contextmanager
 def _progress_bar() -> Iterator[Callable[[float], None]]:
-    stream = click.get_text_stream("stderr")
     with click.progressbar(
-        length=1000, label="Encoding", file=stream, hidden=not stream.isatty()
+        length=1000, label="Encoding", file=sys.stderr, hidden=not sys.stderr.isatty()
     ) as bar:
         yield lambda fraction: bar.update(round(1000 * fraction) - bar.pos)
         bar.update(1000 - bar.pos)

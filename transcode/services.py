@@ -1,18 +1,29 @@
 """Start and follow a collection's transcoding. The admin, the API and the demo all call these."""
 
 import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
 
+from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
+from common import storage
 from common.jobs.kinds import KINDS
 from common.models import Job
 from common.refusal import Refusal
+from ingest.core import locations
 from ingest.core.standards import TRANSFERS, Transfer
 from ingest.models import Collection, Source
+from ingest.services.importing import on_disk
 from transcode import tasks
 from transcode.core.estimate import Estimate
+from transcode.core.grouping import Member, group
 from transcode.core.ladders import BUILT_IN, Ladder
 from transcode.core.outputs import CODECS
 from transcode.core.recipes import Recipe
@@ -23,6 +34,7 @@ from transcode.plans import Inventory
 __all__ = [
     "delete_renditions",
     "estimate",
+    "import_renditions",
     "is_transcoding",
     "jobs_of",
     "ladder_recipe",
@@ -31,6 +43,7 @@ __all__ = [
     "queue_ladder",
     "queue_metrics",
     "queue_stutter",
+    "upload_renditions",
 ]
 
 MAX_SEED = 2**32
@@ -74,6 +87,50 @@ def queue_metrics(collection: Collection, *, user: User | None = None) -> list[J
         return _queue_metrics(collection, user, skip=set())
 
 
+def import_renditions(
+    collection: Collection, location: Path | str, user: User, table: Path | None = None
+) -> list[Job]:
+    """Import clips made elsewhere from a server folder or an S3 prefix, with one job a source.
+
+    `table` has the columns file, source, condition and optionally reference.
+    """
+    if not user.is_superuser:
+        raise Refusal("Only an administrator may import from the server or S3. Upload the clips.")
+    location = str(location)
+    if not locations.is_s3(location):
+        if not Path(location).is_dir():
+            raise Refusal(f"{location} is not a folder on the server. Check the path.")
+        location = str(Path(location).resolve())
+    addresses = locations.list_clips(location, settings.S3_ENDPOINT_URL)
+    places = {file: {"address": address} for file, address in addresses.items()}
+    return _queue_groups(collection, group(addresses, table), places, user)
+
+
+def upload_renditions(
+    collection: Collection, uploads: Sequence[File], user: User, table: Path | None = None
+) -> list[Job]:
+    """As `import_renditions`, from uploaded files."""
+    by_name = {upload.name or "": upload for upload in uploads}
+    if len(by_name) < len(uploads):
+        raise Refusal("Two of the files have the same name. Rename one.")
+    groups = group(by_name, table)
+    used = [member.file for members in groups.values() for member in members]
+    if unlisted := by_name.keys() - used:
+        raise Refusal(f"The table has no row for {min(unlisted)}. Add one, or leave the file out.")
+    if len(used) > len(by_name):
+        raise Refusal("The table lists one file twice. Give each file one row.")
+    places = {file: {"upload": f"uploads/{secrets.token_hex(16)}"} for file in used}
+    try:
+        for file, place in places.items():
+            with on_disk(by_name[file]) as path:
+                storage.store(path, place["upload"])
+        return _queue_groups(collection, groups, places, user)
+    except BaseException:
+        for place in places.values():
+            default_storage.delete(place["upload"])
+        raise
+
+
 def estimate(collection: Collection, recipe: Recipe) -> Estimate:
     """The files, bytes and processor time that the recipe would add."""
     return Inventory(collection).estimate(recipe)
@@ -107,7 +164,7 @@ def _queue(
         raise Refusal(f"The codec {recipe.codec!r} is not known. Give av1, hevc or vp9.")
     if not collection.sources.filter(state=Source.State.ACCEPTED).exists():
         raise Refusal("The collection has no accepted source. Add clips, and wait for their check.")
-    digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+    digest = _digest(recipe)
     lacks, written = Inventory(collection).lacking(recipe), recipe.to_json()
     with transaction.atomic():
         return [
@@ -121,6 +178,32 @@ def _queue(
             )
             for lack in lacks
         ]
+
+
+@transaction.atomic
+def _queue_groups(
+    collection: Collection,
+    groups: dict[str, list[Member]],
+    places: dict[str, dict[str, str]],
+    user: User,
+) -> list[Job]:
+    jobs = []
+    for name, members in groups.items():
+        listed = [asdict(member) | places[member.file] for member in members]
+        job = tasks.adopt.enqueue(
+            label=f"Import renditions of {name}",
+            owner=user,
+            key=_key(collection, f"import:{_digest((name, listed))}"),
+            collection_id=collection.pk,
+            name=name,
+            members=listed,
+        )
+        jobs.append(job)
+    return jobs
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _queue_metrics(collection: Collection, user: User | None, skip: set[int]) -> list[Job]:

@@ -5,7 +5,7 @@ from typing import Any
 from common.jobs.kinds import Queue, job
 from common.jobs.run import Run
 from common.refusal import Refusal
-from ingest.models import Source
+from ingest.models import Collection, Source
 from transcode.core.recipes import Recipe
 
 
@@ -23,6 +23,15 @@ def measure(run: Run, source_id: int) -> dict[str, int]:
     from transcode.making import measure_source
 
     return {"measured": measure_source(run, _accepted(source_id))}
+
+
+@job("transcode.adopt", queue=Queue.MEDIA)
+def adopt(run: Run, collection_id: int, name: str, members: list[dict[str, Any]]) -> dict[str, int]:
+    from transcode.adopting import adopt_group
+
+    if not (collection := Collection.objects.filter(pk=collection_id).first()):
+        raise Refusal("The collection has been deleted. Import into another.")
+    return {"added": adopt_group(run, collection, name, members)}
 
 
 def _accepted(source_id: int) -> Source:

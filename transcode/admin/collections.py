@@ -1,5 +1,6 @@
 """Transcoding, on the collection's page."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from django.db.models import Avg, Count, Max, Sum
@@ -9,9 +10,10 @@ from django.template.loader import render_to_string
 
 from common.models import Job
 from ingest.models import Collection, Source
+from ingest.services.importing import on_disk
 from portal.pages import Operation, Page, Panel, adds_to
 from transcode import services
-from transcode.admin.forms import ConversionForm, LadderForm, StutterForm
+from transcode.admin.forms import ConversionForm, ImportForm, LadderForm, StutterForm
 from transcode.models import Rendition
 
 SHOWN_FAILURES = 5
@@ -26,8 +28,12 @@ def has_ladders(collection: Collection) -> bool:
     return _renditions(collection).filter(kind=Rendition.Kind.LADDER).exists()
 
 
+def has_renditions(collection: Collection) -> bool:
+    return _renditions(collection).exists()
+
+
 def has_work(collection: Collection) -> bool:
-    return _renditions(collection).exists() or services.jobs_of(collection).exists()
+    return has_renditions(collection) or services.jobs_of(collection).exists()
 
 
 @adds_to(Collection)
@@ -54,6 +60,23 @@ class CollectionTranscoding(Page):
         """PSNR, SSIM and VMAF are measured for each ladder rendition that has none. Each source's
         page then shows its rate-quality curves."""
         return _queued(services.queue_metrics(collection, user=request.user))
+
+    @Operation(title="Import renditions", form=ImportForm, order=64)
+    def import_renditions(self, request: Any, collection: Collection, form: ImportForm) -> str:
+        """Clips made elsewhere, such as colour grades or a published dataset, are taken in without
+        encoding them again. Name them like beach__grade1.mp4 and beach__anchor.mp4, or give a
+        table. A source that the collection lacks is added."""
+        data, user = form.cleaned_data, request.user
+        with on_disk(data["table"]) if data["table"] else nullcontext() as table:
+            if data["clips"]:
+                return _queued(services.upload_renditions(collection, data["clips"], user, table))
+            return _queued(services.import_renditions(collection, data["location"], user, table))
+
+    @Operation(title="Delete renditions", when=has_renditions, order=90)
+    def delete_renditions(self, request: Any, collection: Collection) -> str:
+        """Every rendition of the collection is deleted with its file, imported ones too, unless a
+        study uses any. The sources stay."""
+        return f"Deleted {services.delete_renditions(_renditions(collection)):,} renditions."
 
     @Panel(title="Renditions", when=has_work, live=services.is_transcoding, order=45)
     def renditions(self, request: HttpRequest, collection: Collection) -> str:

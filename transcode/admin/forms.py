@@ -5,6 +5,7 @@ from typing import Any, cast
 from django import forms
 from django.template.loader import render_to_string
 
+from ingest.admin.forms import ManyFilesField, ManyFilesInput
 from ingest.core.standards import TRANSFERS
 from portal.access import visible
 from portal.pages import OperationForm
@@ -68,6 +69,33 @@ class ConversionForm(BatchForm):
 
     def recipes(self) -> list[tuple[str, Recipe]]:
         return [(f"{to.upper()} in AV1", Recipe("conversion", to=to)) for to in TRANSFERS]
+
+
+class ImportForm(OperationForm):
+    clips = ManyFilesField(required=False, allow_empty_file=True, widget=ManyFilesInput())
+    location = forms.CharField(
+        label="Or a folder",
+        required=False,
+        max_length=1000,
+        help_text="A folder on the server, or s3://bucket/prefix.",
+    )
+    table = forms.FileField(
+        label="Table (optional)",
+        required=False,
+        help_text="CSV or xlsx with the columns file, source and condition, and optionally "
+        "reference (yes for a source's reference or SDR anchor).",
+    )
+
+    def prepare(self) -> None:
+        if not self.request.user.is_superuser:
+            del self.fields["location"]
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        data["clips"] = [upload for upload in data.get("clips", []) if upload is not None]
+        if not self.errors and bool(data["clips"]) == bool(data.get("location")):
+            either = " or a folder, but not both" if "location" in self.fields else ""
+            raise forms.ValidationError(f"Give the clips{either}.")
 
 
 def _title(ladder: Ladder) -> str:

@@ -7,15 +7,26 @@ from django.template.loader import render_to_string
 
 from ingest.models import Source
 from portal.charts import Series, Svg, chart
-from portal.pages import Page, Panel, adds_to
+from portal.pages import Operation, Page, Panel, adds_to
+from transcode import services
 from transcode.models import Rendition
 
 METRICS = {"psnr": "PSNR-Y (dB)", "ssim": "SSIM-Y", "vmaf": "VMAF"}
 
 
+def has_renditions(source: Source) -> bool:
+    return source.renditions.exists()
+
+
 @adds_to(Source)
 class SourceRenditions(Page):
-    @Panel(title="Renditions", when=lambda source: source.renditions.exists(), order=60)
+    @Operation(title="Delete renditions", when=has_renditions, order=90)
+    def delete_renditions(self, request: HttpRequest, source: Source) -> str:
+        """The source's renditions are deleted with their files, unless a study uses any. Its trim
+        can then be changed."""
+        return f"Deleted {services.delete_renditions(source.renditions.all()):,} renditions."
+
+    @Panel(title="Renditions", when=has_renditions, order=60)
     def renditions(self, request: HttpRequest, source: Source) -> str:
         rows = list(
             source.renditions.order_by("kind", "codec", "height", "target_kbps", "condition")

@@ -85,6 +85,7 @@ class Writer:
         self._form = (0, 0, "")
         self._end = Fraction(0)
         self._ticks = [0]  # When each frame starts, and when the last one ends.
+        self._muxed = 0
         self._verified = False
 
     def __enter__(self) -> Self:
@@ -130,7 +131,9 @@ class Writer:
         """Packets come with frame numbers, and leave with the frames' true times."""
         ticks = self._ticks
         for packet in packets:
-            shown, decoded = cast(int, packet.pts), cast(int, packet.dts)
+            # x265's own decoding times are garbage in a clip of under three frames.
+            shown, decoded = cast(int, packet.pts), self._muxed - self.encoding.reordering
+            self._muxed += 1
             packet.time_base = Fraction(1, self._timescale)
             packet.pts, packet.duration = ticks[shown], ticks[shown + 1] - ticks[shown]
             # With B-frames, decoding starts before the first frame is shown.

@@ -47,6 +47,11 @@ class Encoding:
         frames = self.frames or longest
         return max(math.ceil(frames / math.ceil(frames / longest)), 2)
 
+    @property
+    def reordering(self) -> int:
+        """By how many frames decoding must run ahead. AV1 and VP9 reorder inside a packet."""
+        return 2 if self.codec == "hevc" else 0
+
     def encoder(self) -> tuple[str, dict[str, str]]:
         """FFmpeg's name for the encoder, and its options."""
         return {"av1": _svt_av1, "hevc": _x265, "vp9": _vp9}[self.codec](self)
@@ -61,7 +66,7 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
         **encoding.mastering.svt_parameters(),
     }
     options = {"preset": "9"}
-    if encoding.kbps:
+    if encoding.kbps and min(encoding.size) >= SVT_MIN_SIDE_FOR_RATE_CONTROL:
         options["b"] = f"{encoding.encoder_kbps}k"
         parameters |= {"undershoot-pct": 0, "overshoot-pct": 0}
         if encoding.key_frame_interval >= SVT_MIN_CONSTRAINED_GOP:
@@ -81,6 +86,9 @@ def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
         "info": 0,
         "pools": 4,
         "frame-threads": 1,
+        "psy-rd": 0,
+        "subme": 2,
+        "rskip": 2,
         "keyint": encoding.key_frame_interval,
         **encoding.mastering.x265_parameters(),
     }

@@ -25,9 +25,7 @@ def muxer_options(timescale: int) -> dict[str, str]:
 def sample_entry(path: Path) -> tuple[str, dict[bytes, bytes]]:
     """The video's codec tag, and the boxes that describe it, by type."""
     with path.open("rb") as file:
-        data = _read_head(file)
-    for kind in (*WAY_TO_SAMPLES, b"stsd"):
-        data = dict(_boxes(data))[kind]
+        data = _inside(_read_head(file), *WAY_TO_SAMPLES, b"stsd")
     tag, entry = next(_boxes(data[SAMPLE_TABLE_HEADER:]))
     return tag.decode("latin-1"), dict(_boxes(entry[SAMPLE_ENTRY_HEADER:]))
 
@@ -40,6 +38,17 @@ def add_to_sample_entry(path: Path, boxes: dict[bytes, bytes]) -> None:
         new.write(_extended(_read_head(old), added))
         shutil.copyfileobj(old, new)
     longer.replace(path)
+
+
+def end_at(path: Path, ticks: int) -> None:
+    """Shorten the edit list, to hide last frames that are there only for others to refer to."""
+    with path.open("r+b") as file:
+        head = _read_head(file)
+        edits = _inside(head, b"moov", b"trak", b"edts", b"elst")
+        width = 8 if edits[0] else 4
+        # The last entry is a duration and a start of that width, and a rate of four bytes.
+        file.seek(head.index(_box(b"elst", edits)) + 8 + len(edits) - 2 * width - 4)
+        file.write(ticks.to_bytes(width))
 
 
 def codec_string(path: Path) -> str:
@@ -68,6 +77,12 @@ def _read_head(file: BinaryIO) -> bytes:
             raise ValueError("The file's index comes after its frames, so it would start slowly.")
         head += _box(kind, file.read(size - 8))
     return head
+
+
+def _inside(data: bytes, *way: bytes) -> bytes:
+    for kind in way:
+        data = dict(_boxes(data))[kind]
+    return data
 
 
 def _extended(data: bytes, added: bytes) -> bytes:

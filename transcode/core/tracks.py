@@ -86,7 +86,7 @@ class ChildTrack:
             stream = self._container.add_stream_from_template(draft.streams.video[0], opaque=True)
             for number, packet in enumerate(draft.demux()):
                 if packet.size:
-                    packet.stream, packet.pts, packet.dts = stream, number, number
+                    packet.stream, packet.pts = stream, number
                     yield packet
 
     def close(self) -> None:
