@@ -9,4 +9,4 @@ class NitjuryConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("nitjury.celery")
-        autodiscover_modules("tasks")
+        autodiscover_modules("tasks", "workflows")

@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NoReturn
 
 from common.refusal import Refusal
 from nitjury.commands.database import open_database
@@ -69,9 +68,10 @@ class Installation:
         for child in self.children:
             child.restart_if_dead()
 
-    def watch_for_ever(self) -> NoReturn:
-        while True:
-            self.watch(0.5)
+    def watch_until_interrupted(self) -> None:
+        with suppress(KeyboardInterrupt):
+            while True:
+                self.watch(0.5)
 
 
 @contextmanager

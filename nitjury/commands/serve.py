@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 import click
 
 from nitjury.supervisor import running_installation
@@ -11,9 +9,9 @@ PORT = click.IntRange(0, 65535)
 @click.option("--port", type=PORT, default=8000, show_default=True, help="0 takes any free port.")
 def serve(port: int) -> None:
     """Run the web server, the workers and the scheduler on this machine. Ctrl-C stops them."""
-    with suppress(KeyboardInterrupt), running_installation(port) as installation:
+    with running_installation(port) as installation:
         from nitjury.accounts import login_notice
 
         click.echo(f"Nitjury is at {installation.local_url}/admin/")
         click.echo(login_notice())
-        installation.watch_for_ever()
+        installation.watch_until_interrupted()
