@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from aggregation.core.mos import next_votes
+
 CROWDS = ("normal", "slider", "categories", "heavy tails", "spammers", "ambiguous clips")
 
 
@@ -91,3 +93,33 @@ def with_conditions(name, votes):
     if name not in patterns:
         return votes
     return votes.assign(condition=votes.stimulus.str.extract(patterns[name], expand=False))
+
+
+def rate_adaptively(crowd, score, width, budget=np.inf):
+    """Ask for votes round by round until `next_votes` is content or the budget is spent."""
+    votes = crowd.vote(5)
+    while True:
+        stimuli = score(votes)
+        left = None if np.isinf(budget) else min(budget - len(votes), 2 * len(stimuli))
+        wanted = next_votes(stimuli, width, max_votes=min(60, len(crowd.spams)), budget=left)
+        if wanted.empty:
+            return stimuli
+        counts = np.bincount(wanted.stimulus, wanted.votes, len(stimuli)).astype(int)
+        votes = pd.concat([votes, crowd.vote(counts)])
+
+
+def separate_panels(random, each, shared_clips=0):
+    """Votes and truth for two panels, of which the second saw far better clips."""
+    poor, good = random.normal(30, 8, 100), random.normal(65, 14, 100)
+    good[:shared_clips] = poor[:shared_clips]
+    first, second = (Crowd(random, quality, raters=15).vote(each) for quality in (poor, good))
+    second["rater"] += 100
+    second["stimulus"] += 100 * (second.stimulus >= shared_clips)
+    return pd.concat([first, second]), np.concatenate([poor, good[shared_clips:]])
+
+
+def chug_like(random, shared_data, sources):
+    """Qualities of 7-rung ladders with the means and covariance of CHUG's published scores."""
+    labels = pd.read_csv(shared_data / "labels/chug.csv")
+    scores = labels.pivot_table(index="content_name", columns="bitladder", values="mos_j").dropna()
+    return random.multivariate_normal(scores.mean(), scores.cov(), sources).ravel()

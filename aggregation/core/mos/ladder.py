@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from aggregation.core.mos.votes import Codes, Floats
 MOST_CLIPS = 64
 MOST_CONDITIONS = 400
 MOST_FACTORS = 4
+MOST_PARTS = 32
 
 _PARTS = re.compile(r"\d+(?:\.\d+(?=[kM]))?|[^\W\d_]+")
 
@@ -63,9 +65,9 @@ def _stacks(content: Codes, condition: Codes) -> list[Codes]:
 
 def _likeness(names: list[str]) -> list[Floats]:
     """Read names such as 720p_3000k_hevc as settings: equal words, and numbers that lie close."""
-    parts = pd.DataFrame([_PARTS.findall(name) for name in names]).fillna("")
+    parts = zip_longest(*map(_PARTS.findall, names), fillvalue="")
     matrices, numbers, seen = [], [], []
-    for _, column in parts.items():
+    for column in map(pd.Series, islice(parts, MOST_PARTS)):
         codes = pd.factorize(column)[0]
         values = np.log1p(pd.to_numeric(column, errors="coerce").to_numpy(dtype=float))
         known = np.isfinite(values)

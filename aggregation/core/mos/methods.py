@@ -66,6 +66,12 @@ def mos(
     if reference is not None:
         top = 0 if method == "zscore" else scale[1] if scale else coded.score.max()
         stimuli = stimuli.join(differential_scores(stimuli, reference, float(top)))
+        if lone := int((stimuli["dmos"].isna() & stimuli["score"].notna()).sum()):
+            fit.warnings.append(f"{lone} of {len(stimuli)} stimuli have no reference, so no DMOS.")
+        if not scale and method != "zscore":
+            fit.warnings.append(
+                f"With no stated scale, DMOS puts references at the highest vote, {top:g}."
+            )
     reasons = np.full(len(coded.raters), "") if fit.reasons is None else fit.reasons
     raters = pd.DataFrame(
         {

@@ -91,8 +91,9 @@ def _solve(
 def _content_patterns(ladder: Ladder, means: Floats, room: Floats) -> Floats:
     """A content shifts, stretches and bends its ladder, most where the scale leaves room."""
     distance, both = (means[:, None] - means) ** 2, np.outer(room, room)
-    shapes = [np.ones_like(both), both, np.outer(means, means), both * np.exp(-distance / 2)]
-    return np.array(shapes + [both * likeness for likeness in ladder.likeness])
+    shapes = [np.ones_like(both), np.outer(means, means), np.exp(-distance / 2)]
+    details = [np.exp(-3 * distance), *ladder.likeness]
+    return np.array(shapes + [both * pattern for pattern in shapes + details])
 
 
 def _resized(sizes: Floats, seen: Floats, expected: Floats) -> Floats:

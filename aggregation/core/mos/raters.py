@@ -11,22 +11,25 @@ taken for a generous one.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_ndtr, ndtr
 
-from aggregation.core.mos.shrinkage import variance_prior
+from aggregation.core.mos.shrinkage import prior_strength
 from aggregation.core.mos.votes import Block, Codes, Floats, Votes, linked_groups
 
-MAX_ROUNDS = 12
-SETTLED = 0.01  # of a typical vote's noise
+MAX_ROUNDS = 25
+SETTLED = 5e-4
 DAMPING = 0.8
 # The variances of bias, gain and bend that a few raters cannot overturn.
 USUAL_HABITS = np.diag([0.1, 0.015, 0.001])
 USUAL_HABITS_WEIGHT = 3.0
+USUAL_NOISE = 0.3  # worth one vote, so that a few votes that agree by chance do not look certain
 USUAL_SPAM_SHARE, USUAL_SPAM_WEIGHT = 0.03, 20.0
 # Even a perfectly steady rater has a taste of their own, which caps anyone's weight.
 TASTE = 0.25
 LEAST_NOISE = 1e-4
 LEAST_GAIN = 0.05
+# Raters below this gain do not shape its prior, which would else widen to take in spammers.
+LEAST_USUAL_GAIN = 0.25
 
 
 @dataclass
@@ -35,11 +38,15 @@ class Raters:
     centre: Floats  # the mean of the quality that each rater saw
     span: Floats  # and its variance
     noise: Floats  # variances
+    noise_freedom: Floats  # how many votes' worth of evidence each variance rests on
     usual_noise: float
     honest: Floats  # probabilities
     fitted: Floats  # how many of each rater's votes went into fitting the habits
     habit_prior: Floats
     panel: Codes  # raters of different panels share no clip, even through other raters
+
+    def state(self) -> Floats:
+        return np.vstack([self.habits, np.sqrt(self.noise), self.honest])
 
     def weight(self, rater: Codes | slice, gain: Floats) -> Floats:
         squared = gain * gain
@@ -63,18 +70,17 @@ def fit_raters(votes: Votes) -> tuple[Raters, Floats]:
     shared = np.zeros(count)
     for block in blocks:
         np.add.at(shared, block.rater, block.per_vote((block.n > 1).astype(float)))
-    raters, quality = _first_guess(votes, blocks)
+    raters = _first_guess(votes, blocks)
     for _ in range(MAX_ROUNDS):
-        before = quality
-        quality, moments = _compare_with_others(votes, blocks, raters, quality)
+        before = raters.state()
+        quality, moments = _compare_with_others(votes, blocks, raters)
         _update(raters, moments, shared)
-        change = np.sqrt(np.mean((quality - before) ** 2) / raters.usual_noise)
-        if change < SETTLED / 5:
+        if np.sqrt(np.mean((raters.state() - before) ** 2)) < SETTLED:
             break
     return raters, quality
 
 
-def _first_guess(votes: Votes, blocks: list[Block]) -> tuple[Raters, Floats]:
+def _first_guess(votes: Votes, blocks: list[Block]) -> Raters:
     count = len(votes.raters)
     quality = votes.mean_by_stimulus(votes.score)
     excess, squares = np.zeros(count), 0.0
@@ -84,22 +90,21 @@ def _first_guess(votes: Votes, blocks: list[Block]) -> tuple[Raters, Floats]:
         squares += deviation @ deviation
     panel = linked_groups(count, votes.rater, votes.per_vote(votes.rater[votes.starts]))
     spare = len(votes.score) - len(quality)
-    # One more squared deviation, as wide as all the votes, keeps a tiny study's intervals honest.
-    noise = max((squares + 1) / (spare + 1), LEAST_NOISE)
+    noise = max((squares + USUAL_NOISE) / (spare + 1), LEAST_NOISE)
     habits = np.zeros((3, count))
     habits[0] = _biases(votes, blocks, excess, noise / USUAL_HABITS[0, 0])
-    raters = Raters(
+    return Raters(
         habits=habits,
         centre=np.zeros(count),
         span=np.ones(count),
         noise=np.full(count, noise),
+        noise_freedom=np.ones(count),
         usual_noise=noise,
         honest=np.full(count, 1 - USUAL_SPAM_SHARE),
         fitted=np.zeros(count),
         habit_prior=USUAL_HABITS,
         panel=np.unique(panel, return_inverse=True)[1],
     )
-    return raters, quality
 
 
 def _biases(votes: Votes, blocks: list[Block], excess: Floats, ridge: float) -> Floats:
@@ -124,7 +129,7 @@ def _biases(votes: Votes, blocks: list[Block], excess: Floats, ridge: float) -> 
 
 
 def _compare_with_others(
-    votes: Votes, blocks: list[Block], raters: Raters, quality: Floats
+    votes: Votes, blocks: list[Block], raters: Raters
 ) -> tuple[Floats, Floats]:
     """New qualities, and each rater's sums for a regression on the others' consensus.
 
@@ -132,8 +137,8 @@ def _compare_with_others(
     panel's gain drift, a little in each round.
     """
     weight = raters.weight(slice(None), np.maximum(1 + raters.habits[1], LEAST_GAIN))
-    seen, quality = np.zeros((3, len(weight))), np.empty(len(quality))
-    totals = np.empty(len(quality))
+    seen = np.zeros((2, len(weight)))
+    quality, totals = np.empty((2, len(votes.stimuli)))
     for block in blocks:
         weights = weight[block.rater]
         total = totals[block.stimuli] = block.sums(weights)
@@ -182,7 +187,8 @@ def _update(raters: Raters, moments: Floats, shared: Floats) -> None:
     prior_share = np.einsum("ri,ij,rj->r", habits, np.linalg.inv(raters.habit_prior), habits)
     raters.fitted = np.einsum("rij,rji->r", covariance, gram)
 
-    _update_honesty(raters, moments, shared, penalised, precision)
+    gain, gain_error = 1 + habits[:, 1], np.sqrt(covariance[:, 1, 1])
+    _update_honesty(raters, moments, shared, penalised, precision, log_ndtr(gain / gain_error))
     _update_noise(raters, moments[0], shared, np.maximum(penalised - prior_share, 0))
 
     # Quality means the vote of a panel's average honest rater, so the habits average to zero.
@@ -190,7 +196,7 @@ def _update(raters: Raters, moments: Floats, shared: Floats) -> None:
     members = np.bincount(raters.panel, trust)
     for column in habits.T:
         column -= (np.bincount(raters.panel, trust * column) / members)[raters.panel]
-    trust = trust * (shared > 0)
+    trust = trust * (shared > 0) * ndtr((gain - LEAST_USUAL_GAIN) / gain_error)
     scatter = (habits.T * trust) @ habits + np.tensordot(trust, covariance, 1)
     raters.habit_prior = (scatter + USUAL_HABITS_WEIGHT * USUAL_HABITS) / (
         trust.sum() + USUAL_HABITS_WEIGHT
@@ -200,14 +206,23 @@ def _update(raters: Raters, moments: Floats, shared: Floats) -> None:
 
 
 def _update_honesty(
-    raters: Raters, moments: Floats, shared: Floats, misfit: Floats, precision: Floats
+    raters: Raters,
+    moments: Floats,
+    shared: Floats,
+    misfit: Floats,
+    precision: Floats,
+    upright: Floats,
 ) -> None:
-    """Weigh a gain near 1 against a gain of 0, each with whatever noise suits it best."""
+    """Weigh a gain near 1 against a gain of 0, each with whatever noise suits it best.
+
+    `upright` is the log probability of a positive gain: a reversed scale is not honest either.
+    """
     level, total = moments[5] + moments[1], moments[0] + 1
     spam_misfit = np.maximum(moments[8] + 2 * moments[6] + moments[2] - level**2 / total, 0)
     cushion = 2 * raters.usual_noise / raters.noise
     evidence = (shared + 2) / 2 * np.log((spam_misfit + cushion) / (misfit + cushion))
     evidence += (np.log(total) - np.linalg.slogdet(precision @ raters.habit_prior)[1]) / 2
+    evidence += upright
     share = ((1 - raters.honest).sum() + USUAL_SPAM_WEIGHT * USUAL_SPAM_SHARE) / (
         len(shared) + USUAL_SPAM_WEIGHT
     )
@@ -220,7 +235,8 @@ def _update_noise(raters: Raters, weights: Floats, shared: Floats, misfit: Float
     spare = np.maximum(shared - raters.fitted, 0)
     freedom = spare * own_share
     squares = misfit * own_share * raters.noise
-    _, strength = variance_prior(squares, freedom, raters.honest)
-    usual = (raters.honest @ squares + 1) / (raters.honest @ freedom + 1)
+    strength = prior_strength(squares, freedom, raters.honest)
+    usual = (raters.honest @ squares + USUAL_NOISE) / (raters.honest @ freedom + 1)
     raters.usual_noise = max(usual, LEAST_NOISE)
-    raters.noise = (squares + strength * raters.usual_noise) / (freedom + strength)
+    raters.noise_freedom = freedom + strength
+    raters.noise = (squares + strength * raters.usual_noise) / raters.noise_freedom

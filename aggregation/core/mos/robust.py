@@ -10,7 +10,7 @@ from aggregation.core.mos.shrinkage import (
     mixture_moments,
     mixture_weights,
     normal_likelihood,
-    variance_prior,
+    prior_strength,
 )
 from aggregation.core.mos.votes import Fit, Floats, Votes
 
@@ -38,12 +38,15 @@ class Measurement:
         """Report qualities on the votes' own scale, and inside the range that the votes span."""
         votes, raters = self.votes, self.raters
         centre, unit = _standard_units(votes)
-        half = stdtrit(self.freedom, 0.975) * np.sqrt(variance + self.panel_variance)
+        # Student's t has more variance than its scale squared.
+        scale = np.sqrt((variance + self.panel_variance) * self.freedom / (self.freedom + 2))
+        half = stdtrit(self.freedom, 0.975) * scale
         bounds = centre + unit * np.array([quality, quality - half, quality + half])
         score, low, high = bounds.clip(votes.score.min(), votes.score.max())
         reason = "Likely a spammer: the votes do not follow other raters' votes."
         warnings = []
         if votes.stimulus_n.max() < 2 or not unit:
+            score = votes.mean_by_stimulus(votes.score)
             low = high = np.full(len(score), np.nan)
             warnings.append("There are no intervals until some clips have votes that differ.")
         return Fit(
@@ -75,6 +78,8 @@ def measure(votes: Votes) -> Measurement:
     # Habits fitted to a vote leave it a smaller residual, and the score a larger error.
     unfitted = np.maximum(1 - raters.fitted / votes.rater_n, 0.05)
     spread = raters.noise + (1 - raters.honest) * SPAM_VARIANCE
+    # A rater who seemed steady by chance gets more weight than is due.
+    luck = 1 + 2 / raters.noise_freedom
     variance, squares, freedom = np.empty((3, len(quality)))
     for block in standard.blocks():
         for _ in range(2):
@@ -83,7 +88,7 @@ def measure(votes: Votes) -> Measurement:
             share = weight / block.per_vote(block.sums(weight))
             quality[block.stimuli] = block.sums(share * readings)
         own, left = spread[block.rater] / gain**2, unfitted[block.rater]
-        variance[block.stimuli] = block.sums(share**2 * own / left)
+        variance[block.stimuli] = block.sums(share**2 * own / left * luck[block.rater])
         honest = raters.honest[block.rater]
         residual = readings - block.per_vote(quality[block.stimuli])
         expected = (1 - 2 * share) * own + block.per_vote(block.sums(share**2 * own))
@@ -103,8 +108,9 @@ def _ambiguity(quality: Floats, squares: Floats, freedom: Floats) -> tuple[Float
     ridge = np.diag([30, 30, 5])
     gram, pull = (powers.T * freedom) @ powers + ridge, powers.T @ (squares - freedom)
     usual = np.maximum(1 + powers @ np.linalg.solve(gram, pull), 0.25)
-    _, strength = variance_prior(squares / usual, freedom, np.ones(len(quality)))
+    strength = prior_strength(squares / usual, freedom, np.ones(len(quality)))
     known = 1 / (1 / (freedom + strength) + 1 / (freedom.sum() + 1))
+    strength = max(strength - 2, 1)
     return (squares + strength * usual) / (freedom + strength), known + 1
 
 

@@ -10,10 +10,10 @@ USUAL_PRIOR_FREEDOM = 10.0
 USUAL_WEIGHT = 10.0
 
 
-def variance_prior(squares: Floats, freedom: Floats, weight: Floats) -> tuple[float, float]:
-    """The mean variance of a group, and how many observations of a member that mean is worth.
+def prior_strength(squares: Floats, freedom: Floats, weight: Floats) -> float:
+    """How many observations of a member the mean variance of its group is worth.
 
-    The second comes from how much more the members' log variances scatter than chance explains.
+    That comes from how much more the members' log variances scatter than chance explains.
     """
     mean = float((weight @ squares + 1e-6) / (weight @ freedom + 1e-6))
     half = np.maximum(freedom, 1) / 2
@@ -25,7 +25,7 @@ def variance_prior(squares: Floats, freedom: Floats, weight: Floats) -> tuple[fl
     centre = weight @ logs / (weight.sum() + 1e-9)
     excess = max(weight @ ((logs - centre) ** 2 - chance), 0)
     scatter = (excess + USUAL_WEIGHT * 2 / USUAL_PRIOR_FREEDOM) / (weight.sum() + USUAL_WEIGHT)
-    return mean, float(2 / scatter + 1)
+    return float(2 / scatter + 1)
 
 
 def mixture_weights(likelihood: Floats, pseudo_counts: Floats) -> Floats:

@@ -14,7 +14,7 @@ Codes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 Z95 = 1.959964
-BLOCK_VOTES = 16_000
+BLOCK_VOTES = 32_000
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class Votes:
 
     def blocks(self) -> list[Block]:
         edges = np.concatenate([[0], np.cumsum(self.stimulus_n)])
-        blocks = []
-        for first, last in pairwise([*np.unique(self.stimulus[::BLOCK_VOTES]), len(self.stimuli)]):
+        # Each block reads through the raters' tables, so it must not be small beside them.
+        blocks, size = [], max(BLOCK_VOTES, len(self.raters))
+        for first, last in pairwise([*np.unique(self.stimulus[::size]), len(self.stimuli)]):
             rows, stimuli = slice(edges[first], edges[last]), slice(first, last)
             n, starts = self.stimulus_n[stimuli], edges[stimuli] - edges[first]
             blocks.append(Block(stimuli, self.rater[rows], self.score[rows], n, starts))
@@ -100,12 +101,16 @@ def sum_by(group: Codes, values: NDArray, groups: int) -> Floats:
 
 def linked_groups(size: int, first: Codes, second: Codes) -> Codes:
     """For each item, the lowest item that a chain of pairs links it to."""
-    group = np.arange(size)
-    while (group[first] != group[second]).any():
-        a, b = group[first], group[second]
-        np.minimum.at(group, np.maximum(a, b), np.minimum(a, b))
-        while (group[group] != group).any():
-            group = group[group]
+    group, step = np.arange(size), max(4 * size, BLOCK_VOTES)
+    for start in range(0, len(first), step):
+        a, b = first[start : start + step], second[start : start + step]
+        while (group[a] != group[b]).any():
+            a, b = group[a], group[b]
+            np.minimum.at(group, np.maximum(a, b), np.minimum(a, b))
+            while (group[group] != group).any():
+                group = group[group]
+        if not group.any():
+            break
     return group
 
 
@@ -116,13 +121,21 @@ def require_columns(table: pd.DataFrame, columns: tuple[str, ...]) -> None:
         raise Refusal("The table has no votes. Collect or import some first.")
 
 
+def _codes(column: pd.Series) -> tuple[NDArray, pd.Index]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy(), column.cat.categories
+    return pd.factorize(column)
+
+
 def encode_names(column: pd.Series) -> tuple[Codes, pd.Index]:
     """Codes and sorted names, whatever the order of the rows or of a categorical's categories."""
-    codes, found = pd.factorize(column)
+    codes, found = _codes(column)
     if (codes < 0).any():
         row = int(np.argmin(codes)) + 1
         raise Refusal(f"Vote {row} has no {column.name}. Fill it in or remove the row.")
-    ranks, names = pd.factorize(pd.Index(np.asarray(found)), sort=True)
+    used, ranks = np.zeros(len(found), dtype=bool), np.zeros(len(found), dtype=np.intp)
+    used[codes] = True
+    ranks[used], names = pd.factorize(pd.Index(np.asarray(found[used])), sort=True)
     return ranks[codes], pd.Index(names)
 
 
@@ -136,7 +149,10 @@ def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Vot
         if label in table.columns:
             stimuli[label] = _label_of_stimuli(table[label], stimulus, names)
     # Sorting one packed key is several times quicker than argsort on millions of votes.
-    order = np.sort((stimulus << 32) | np.arange(len(score))) & 0xFFFFFFFF
+    order = stimulus << 32
+    order |= np.arange(len(score))
+    order.sort()
+    order &= 0xFFFFFFFF
     stimulus_n = np.bincount(stimulus)
     return Votes(
         rater=rater[order],
@@ -167,12 +183,12 @@ def checked_scores(column: pd.Series, scale: tuple[float, float] | None = None) 
 
 
 def _label_of_stimuli(column: pd.Series, stimulus: Codes, names: pd.Index) -> NDArray:
-    codes, labels = pd.factorize(column, use_na_sentinel=False)
-    of_stimulus = np.empty(len(names), dtype=np.intp)
+    codes, labels = _codes(column)
+    of_stimulus = np.empty(len(names), dtype=codes.dtype)
     of_stimulus[stimulus] = codes
     if (differs := of_stimulus[stimulus] != codes).any():
         raise Refusal(
             f"The stimulus {str(names[stimulus[np.argmax(differs)]])!r} has more than one "
             f"{column.name}. Give each clip a name of its own."
         )
-    return np.asarray(labels)[of_stimulus]
+    return np.asarray(pd.Categorical.from_codes(of_stimulus, labels))
