@@ -21,7 +21,7 @@ if settings.BROKER_URL:
     app.conf.update(broker_url=settings.BROKER_URL, worker_prefetch_multiplier=1)
 else:
     app.conf.update(
-        broker_url="filesystem://",
+        broker_url="filesystem://localhost",
         broker_transport="common.jobs.folder_transport:Transport",
         broker_transport_options={
             "data_folder_in": str(settings.BROKER_ROOT),

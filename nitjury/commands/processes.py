@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import warnings
 from typing import Any
 
 import click
@@ -70,8 +71,12 @@ def worker(queue: str, concurrency: int | None) -> None:
     """Run the jobs of one queue."""
     os.environ["CELERY_SKIP_CHECKS"] = "true"
     load_django()
+    from celery.exceptions import SecurityWarning
+
     from nitjury.celery import app
 
+    # Celery's advice against root names an option that this command does not have.
+    warnings.simplefilter("ignore", SecurityWarning)
     concurrency = concurrency or CONCURRENCY[queue]
     app.Worker(
         hostname=f"{queue}@%h",
