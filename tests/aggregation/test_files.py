@@ -78,7 +78,7 @@ def test_refusals_name_the_place(read, text, layout, message):
         ("winner", "x", "Y", "Tie"),
         ("choice", "left", "right", "same"),
         ("selected", 1, 2, "tie"),
-        ("is_A_selected", 1, 0, 0.5),
+        ("is_A_selected", "1E+00", 0, 0.5),
     ],
 )
 def test_each_spelling_of_the_winner(read, spelling):
@@ -88,6 +88,11 @@ def test_each_spelling_of_the_winner(read, spelling):
 def test_names_of_conditions_come_before_positions(read):
     text = "rater,condition_a,condition_b,winner\nr,2,1,1\nr,1,2,1\n"
     assert list(read(text).votes.winner) == ["1", "1"]
+
+
+def test_one_name_spelled_in_two_ways_is_pointed_out(read):
+    found = read("rater,video,score\nr,Sea,1\nq,sea.,2\nq,sky,2\n")
+    assert ["“Sea” and “sea.” count as different" in text for text in found.warnings] == [True]
 
 
 def test_pwcmp_table_with_types_and_levels(read):

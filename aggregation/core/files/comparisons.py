@@ -27,8 +27,8 @@ GRADE = Column("score", kind="number")
 # The first condition's share of the answer, in each way that tables spell it.
 TIES = dict.fromkeys((TIE, "draw", "equal", "same", "no preference", "="), 0.5)
 SIDES = {"a": 1, "b": 0, "left": 1, "right": 0, "first": 1, "second": 0} | TIES
-PLACES = {"1": 1, "2": 0, "1.0": 1, "2.0": 0} | TIES
-FLAGS = {"1": 1, "0": 0, "1.0": 1, "0.0": 0, "0.5": 0.5, "0,5": 0.5, "true": 1, "false": 0} | TIES
+PLACES = {"1": 1, "2": 0} | TIES
+FLAGS = {"1": 1, "0": 0, "0.5": 0.5, "true": 1, "false": 0} | TIES
 
 
 def columns(layout: Layout) -> list[Column]:
@@ -72,7 +72,7 @@ def read(table: Table, layout: Layout) -> VoteFile:
             f"Rows that compare a condition with itself were left out: {itself.sum():,}, "
             f"from row {itself.idxmax()}."
         )
-    return VoteFile(votes[~itself], warnings=warnings)
+    return VoteFile(votes[~itself], warnings=warnings).with_spelling_checked()
 
 
 def _first_share(
@@ -81,8 +81,9 @@ def _first_share(
     """Read the whole column in one spelling: the one that explains the most rows."""
     text = answers.astype(str)
     words = text.str.lower()
+    plain = answers.map(_plain_word).astype(str)
     if header_key(table.header[place]) in map(header_key, FIRST_CHOSEN):
-        readings, expected = [words.map(FLAGS)], "is not 1, 0 or 0.5"
+        readings, expected = [plain.map(FLAGS)], "is not 1, 0 or 0.5. Correct it"
     else:
         by_name = np.select(
             [
@@ -95,9 +96,18 @@ def _first_share(
             words.map(TIES).astype(float),
         )
         # A column of 0 and 1 under any other header could name either side, so it is refused.
-        readings = [pd.Series(by_name), words.map(SIDES), words.map(PLACES)]
-        expected = "is neither of the row's conditions, nor “tie”"
+        readings = [pd.Series(by_name), words.map(SIDES), plain.map(PLACES)]
+        expected = (
+            "is neither of the row's conditions, nor “tie”. Correct it, or name the column "
+            "is_A_selected if 1 means the first and 0 the second"
+        )
     share = max(readings, key=lambda reading: reading.notna().sum()).to_numpy(dtype=float)
-    remedy = "Correct it; name the column is_A_selected if 1 means the first and 0 the second"
-    table.refuse_any(place, np.isnan(share), f"{expected}. {remedy}")
+    table.refuse_any(place, np.isnan(share), expected)
     return share
+
+
+def _plain_word(answer: str) -> str:
+    try:
+        return f"{float(answer.replace(',', '.')):g}"
+    except ValueError:
+        return answer.lower()

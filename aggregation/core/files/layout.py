@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -57,6 +57,21 @@ class VoteFile:
     @property
     def protocol(self) -> str:
         return "pair" if "winner" in self.votes else "ccr" if self.paired else "acr"
+
+    def with_spelling_checked(self) -> "VoteFile":
+        """Warn of names that look like one name typed twice. Ids may differ so, and are kept."""
+        warnings = []
+        for kind in ("rater", "stimulus", "content", "condition"):
+            if found := [self.votes[c].drop_duplicates() for c in self.votes if c.startswith(kind)]:
+                names = pd.concat([column.astype(str) for column in found]).drop_duplicates()
+                plain = names.str.normalize("NFKC").str.lower().str.rstrip(".,;")
+                if (twins := plain.duplicated().to_numpy()).any():
+                    one, other, *_ = names[(plain == plain[twins].iloc[0]).to_numpy()]
+                    warnings.append(
+                        f"{quoted(one)} and {quoted(other)} count as different, in the column "
+                        f"{kind}. If they are one, spell them alike."
+                    )
+        return replace(self, warnings=[*self.warnings, *warnings])
 
     def hidden_references(self, named: str | None) -> list[str] | None:
         """The stimuli whose condition is `named` or, without conditions, whose name holds it."""

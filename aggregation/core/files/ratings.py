@@ -77,7 +77,7 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
     if key is None and labels.shape[1] == 2:
         names = pd.Series(_joined_names(labels), index=labels.index)
     else:
-        key = key or 0
+        key = (table.find(Column("name")) or 0) if key is None else key
         names = pd.Series(table.read(key, row_name), index=labels.index)
     others = [place for place in range(len(table.header)) if place not in {key, *taken}]
     places = [place for place in others if _holds_votes(table, place)]
@@ -160,4 +160,4 @@ def _finished(table: Table, votes: pd.DataFrame, warnings: list[str]) -> VoteFil
         raise Refusal(f"{table.name} holds no scores. Check that it is the right file.")
     order = ["rater", "stimulus", "score"]
     order += [c for c in ("content", "condition") if c in votes and (votes[c] != "").any()]
-    return VoteFile(votes[order], warnings=warnings)
+    return VoteFile(votes[order], warnings=warnings).with_spelling_checked()
