@@ -65,6 +65,10 @@ def finish(study: Study) -> None:
     Session.objects.filter(study=study, channel=CHANNEL).update(use=True)
 
 
+def is_finished(study: Study) -> bool:
+    return Session.objects.filter(study=study, channel=CHANNEL, use=True).exists()
+
+
 def original_names(study: Study) -> dict[str, str]:
     """The name that each pseudonym had in the file. For the study's own researchers only."""
     sessions = Session.objects.filter(study=study, channel=CHANNEL)

@@ -37,7 +37,7 @@ def write_votes(path: str, clips: str, raters: str) -> None:
 
 
 def run_sureal(path: str) -> None:
-    """The same task with the sureal package, from its own JSON."""
+    """The same task with the sureal package, from its own format."""
     from sureal.subjective_model import SubjectMLEModelProjectionSolver2
 
     SubjectMLEModelProjectionSolver2.from_dataset_file(path).run_modeling()
@@ -90,7 +90,7 @@ def shown(measured: tuple[float, float]) -> str:
 
 
 def main(folder: Path) -> None:
-    votes, dataset = folder / "votes.csv", folder / "votes.json"
+    votes, dataset = folder / "votes.csv", folder / "votes.py"
     print("| Figure (CPU time, peak memory) | Nitjury | Peer | Target |\n| --- | --- | --- | --- |")
 
     cost(*SELF, "write_votes", votes, 140, 60)

@@ -140,8 +140,12 @@ class ScorePage(ReadOnlyPage):
         rounded("ci_high", "95% high"),
         rounded("dmos", "DMOS"),
         "n",
+        "scoring",
     ]
     list_display_links = None
-    list_select_related = ["stimulus"]
     search_fields = ["stimulus__name"]
     ordering = ["pk"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Score]:
+        rows = super().get_queryset(request).select_related("stimulus", "scoring__study")
+        return rows.defer("scoring__report", "scoring__methods", "scoring__study__golden")

@@ -19,7 +19,9 @@ from common.tables import write_csv
 @options.scale_option
 @options.reference_option
 @options.raters_option
-@click.option("--to-sureal", type=options.OUTPUT, help="Also write the votes as sureal's JSON.")
+@click.option(
+    "--to-sureal", type=options.OUTPUT, help="Also write the votes for sureal: .json or .py."
+)
 @options.column_options(options.RATING_COLUMNS)
 def mos(
     file: Path,
@@ -45,6 +47,7 @@ def mos(
         write_csv(result.raters, raters)
     if to_sureal:
         with to_sureal.open("w", encoding="utf-8") as target:
-            write_sureal(ratings.votes, target, file.stem, scale, references or ())
+            as_python = to_sureal.suffix.lower() == ".py"
+            write_sureal(ratings.votes, target, file.stem, scale, references or (), as_python)
     shown = ["stimulus", "score", "ci_low", "ci_high", "n", "dmos", "dmos_ci_low", "dmos_ci_high"]
     options.print_table(result.stimuli.filter(items=shown))

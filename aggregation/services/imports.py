@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -117,6 +118,13 @@ def _stored_name(study: Study) -> str:
 
 def store_imported_votes(run: Run, study: Study) -> int:
     """Short transactions keep live raters moving. A new attempt goes on where the last stopped."""
+    if not imports.is_finished(study):
+        _store_votes(run, study)
+    default_storage.delete(_stored_name(study))
+    return imports.stored_votes(study)
+
+
+def _store_votes(run: Run, study: Study) -> None:
     import pandas as pd
 
     with storage.local_copy(_stored_name(study)) as path:
@@ -141,4 +149,3 @@ def store_imported_votes(run: Run, study: Study) -> int:
     with run.writing():
         imports.finish(study)
         queue_scoring(study, user=run.job.owner)
-    return len(ids)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from aggregation.models import ImportedFile
 from annotation.imports import original_names
-from annotation.models import Session
+from annotation.models import Role, Session, Vote
 from studies.models import Study
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def report_on(study: Study, votes: "pd.DataFrame", scaled: "Scaled") -> "Report"
 
 def _procedure(study: Study) -> str:
     design = study.design
-    text = f"The protocol was: {design.title}."
+    text = f"The study used {design.title[0].lower()}{design.title[1:]}."
     if not design.slider and design.protocol != "pair":
         text += f" The scale ran from {design.scale.low:g} to {design.scale.high:g}."
     text += f" A session held up to {design.clips_per_session} counted trials, in a web browser."
@@ -50,4 +50,9 @@ def _procedure(study: Study) -> str:
         )
     if design.pairs == "active":
         text += " After a random first round, pairs were chosen by expected information gain."
+    tests = Vote.objects.filter(session__study=study, session__use=True, role=Role.TEST)
+    if faulty := tests.exclude(fault="").count():
+        text += f" Trials with a playback fault ({faulty:,}) were not used."
+    if withdrawn := study.stimuli.filter(withdrawn=True).count():
+        text += f" Withdrawn stimuli ({withdrawn:,}) were not scored."
     return text

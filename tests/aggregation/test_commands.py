@@ -48,13 +48,14 @@ def test_jod_matches_pwcmp_on_its_own_table(nitjury, shared_data, tmp_path):
     assert len(pd.read_csv(tests)) == 5 * 21
 
 
-def test_dmos_and_side_files(nitjury, ladder, tmp_path):
+@pytest.mark.parametrize("dataset", ["set.json", "set.py"])
+def test_dmos_and_side_files(nitjury, ladder, tmp_path, dataset):
     words = ["--method", "mean", "--reference", "reference", "--scale", 1, 5]
-    outputs = ["--raters", tmp_path / "raters.csv", "--to-sureal", tmp_path / "set.json"]
+    outputs = ["--raters", tmp_path / "raters.csv", "--to-sureal", tmp_path / dataset]
     scores = table(nitjury("mos", ladder, *words, *outputs))
     assert list(scores.dmos) == [2, 4, 5] * 3
     assert list(pd.read_csv(tmp_path / "raters.csv").n) == [9] * 6
-    pd.testing.assert_frame_equal(table(nitjury("mos", tmp_path / "set.json", *words)), scores)
+    pd.testing.assert_frame_equal(table(nitjury("mos", tmp_path / dataset, *words)), scores)
 
 
 @pytest.mark.parametrize(

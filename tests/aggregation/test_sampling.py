@@ -34,16 +34,21 @@ def rate_to_the_end(study, tick, seeds):
     pytest.fail("The study never finished.")
 
 
-def test_votes_go_to_wide_intervals_until_the_target_is_met(researcher, tick, run_jobs):
-    design = {"votes_per_clip": 5, "target_interval": 22, "max_votes_per_clip": 14}
-    study = live_study(researcher, hidden_reference=False, **design, **NO_CHECKS)
+@pytest.mark.parametrize(("preset", "width"), [("quality", 18), ("ccr", 1.5)])
+def test_votes_go_to_wide_intervals_until_the_target_is_met(
+    researcher, tick, run_jobs, preset, width
+):
+    design = {"votes_per_clip": 4, "target_interval": width, "max_votes_per_clip": 20}
+    study = live_study(researcher, preset, clips_per_session=8, **design, **NO_CHECKS)
     rate_to_the_end(study, tick, count())
     queue_scoring(study)
     run_jobs()
-    scores = scores_table(study.scorings.get())
-    assert ((scores.ci_high - scores.ci_low <= 22) | (scores.n == 14)).all()
-    assert 5 < scores.n.mean() < 14
-    assert scores.n.max() <= 14
+    scores = scores_table(study.scorings.get()).set_index("stimulus")
+    votes = dict(study.items.values_list("stimulus__name", "done"))
+    short = [name for name in votes if votes[name] < 20]
+    assert (scores.ci_high - scores.ci_low)[short].max() <= width
+    assert max(votes.values()) - min(votes.values()) > 2
+    assert 4 * 16 < sum(votes.values()) < 20 * 16
 
 
 def test_active_pairs_spend_each_source_s_budget(researcher, tick):

@@ -139,8 +139,9 @@ def write_sureal(
     name: str,
     scale: Scale = None,
     references: Iterable[str] = (),
+    as_python: bool = False,
 ) -> None:
-    """Write ratings as sureal's JSON. A rater's repeated votes on a clip become a list."""
+    """Write ratings as a sureal data set. A rater's repeated votes on a clip become a list."""
     stimuli = votes["stimulus"].astype(str)
     contents = dict(zip(stimuli, votes.get("content", stimuli).astype(str), strict=True))
     opinions: dict[str, dict[str, list[float]]] = {stimulus: {} for stimulus in sorted(contents)}
@@ -168,4 +169,7 @@ def write_sureal(
             for number, (stimulus, by_rater) in enumerate(opinions.items())
         ],
     }
-    target.write(json.dumps(dataset) + "\n")
+    if as_python:
+        target.writelines(f"{key} = {value!r}\n" for key, value in dataset.items())
+    else:
+        target.write(json.dumps(dataset) + "\n")
