@@ -1,9 +1,10 @@
-"""Deal a session its trials, and take its votes. Each function takes a locked session."""
+"""Deal a session its trials, and take its votes. `deal` and `report` take a locked session."""
 
 import random
 from dataclasses import fields
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
 from annotation import clips, sessions
@@ -41,7 +42,8 @@ def deal(session: Session) -> None:
         for position, trial in enumerate(planned)
     )
     session.trial_count = len(trials)
-    _turn_to(session, trials[0], "trial_count")
+    sessions.save(session, "trial_count")
+    _turn_to(session, trials[0])
 
 
 def _trial(session: Session, position: int, planned: PlannedTrial, shown: list[Rendition]) -> Trial:
@@ -67,15 +69,25 @@ def slider_start(session: Session, position: int) -> int:
     return random.Random(f"{session.seed} {position}").randint(int(scale.low), int(scale.high))
 
 
-def _turn_to(session: Session, trial: Trial | None, *also_changed: str) -> None:
-    session.turn_started_at = timezone.now()
-    session.position = trial.position if trial else session.trial_count
+def _turn_to(session: Session, trial: Trial | None) -> bool:
+    """Move on to a trial, or past the last. False if the session has changed since it was read."""
+    unchanged = Session.with_previews.filter(
+        pk=session.pk, state=Session.State.ACTIVE, position=session.position
+    )
+    now = timezone.now()
+    changes = {"turn_started_at": now, "last_seen_at": now}
     if trial:
-        session.stage = Stage.TRAINING if trial.role == Role.TRAINING else Stage.RATING
+        stage = Stage.TRAINING if trial.role == Role.TRAINING else Stage.RATING
+        progress = {"position": trial.position, "stage": stage}
     else:
-        session.stage = Stage.QUESTIONNAIRE
-    sessions.save(session, "turn_started_at", "position", "stage", *also_changed)
-    if not trial and not session.study.design.questionnaire:
+        progress = {"position": session.trial_count, "stage": Stage.QUESTIONNAIRE}
+    for name, value in (changes | progress).items():
+        setattr(session, name, value)
+    return bool(unchanged.update(**changes, **progress))
+
+
+def _finish_if_done(session: Session) -> None:
+    if session.stage == Stage.QUESTIONNAIRE and not session.study.design.questionnaire:
         sessions.end(session, Session.State.FINISHED)
 
 
@@ -110,20 +122,27 @@ def cast(
         raise TooEarly("The clip cannot have ended yet. Watch all of it, then vote.")
     if design.scale.continuous:
         playback = playback | {"start": slider_start(session, position)}
-    if not session.preview:
-        Vote.objects.create(
-            session=session,
-            trial=trial,
-            role=trial.role,
-            stimulus_id=trial.stimulus_id,
-            other_id=trial.other_id,
-            score=answer if trial.role == Role.TRAP else design.score(answer, trial.other_first),
-            fault=_fault(session, playback, display),
-            seconds=seconds,
-            playback=playback,
-        )
-    _turn_to(session, following)
-    return trial
+    vote = Vote(
+        session=session,
+        trial=trial,
+        role=trial.role,
+        stimulus_id=trial.stimulus_id,
+        other_id=trial.other_id,
+        score=answer if trial.role == Role.TRAP else design.score(answer, trial.other_first),
+        fault=_fault(session, playback, display),
+        seconds=seconds,
+        playback=playback,
+    )
+    # SQLite has one writer at a time, so only the writes are in the transaction.
+    with transaction.atomic():
+        if _turn_to(session, following):
+            if not session.preview:
+                vote.save()
+            _finish_if_done(session)
+            return trial
+    # A twin of this request, or expiry, came first.
+    session.refresh_from_db()
+    return cast(session, position, answer, playback, display)
 
 
 def _fault(session: Session, playback: dict[str, Any], display: dict[str, Any] | None) -> str:
@@ -149,3 +168,4 @@ def report(session: Session, position: int, reason: str, comment: str) -> None:
         )
     if ClipReport.objects.filter(trial__session=session).count() <= skips_allowed(session):
         _turn_to(session, following)
+        _finish_if_done(session)

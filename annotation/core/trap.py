@@ -13,7 +13,7 @@ from transcode.core.encode import encode_clip
 
 FPS = 24
 # Luma codes of a dark ground and of white at 203 nits (ITU-R BT.2408), in each transfer.
-GROUND_AND_WHITE = {"pq": (260, 573), "hlg": (200, 721), "sdr": (200, 940)}
+GROUND_AND_WHITE = {"pq": (160, 573), "hlg": (120, 721), "sdr": (120, 940)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -85,10 +85,8 @@ def state(request: HttpRequest, session_id: int) -> JsonResponse:
 @endpoint("POST")
 def vote(request: HttpRequest, session_id: int) -> JsonResponse:
     sent = bodies.VoteBody.read(request)
-    with sessions.locked(session_id) as session:
-        trial = trials.cast(
-            session, sent["position"], sent["score"], sent["playback"], sent["display"]
-        )
+    session = sessions.find(session_id)
+    trial = trials.cast(session, sent["position"], sent["score"], sent["playback"], sent["display"])
     return JsonResponse(replies.state(session) | replies.feedback(session, trial, sent["score"]))
 
 

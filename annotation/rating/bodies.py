@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
@@ -30,16 +31,21 @@ def _seconds() -> Number:
 
 class Body(serializers.Serializer[Any]):
     @classmethod
+    @cache
+    def _shared(cls) -> "Body":
+        """Building the fields costs more than checking a body, and checking keeps no state."""
+        return cls()
+
+    @classmethod
     def read(cls, request: HttpRequest) -> dict[str, Any]:
         if len(request.body) > MAX_BYTES:
             raise Refusal(f"The request is over {MAX_BYTES:,} bytes. Send a shorter one.")
         try:
-            body = cls(data=json.loads(request.body))
+            return cls._shared().run_validation(json.loads(request.body))
         except (ValueError, RecursionError):
             raise Refusal("The request is not valid JSON. Send a JSON object.") from None
-        if not body.is_valid():
-            raise Refusal(f"The request is not valid: {json.dumps(body.errors)[:300]}")
-        return body.validated_data
+        except serializers.ValidationError as error:
+            raise Refusal(f"The request is not valid: {json.dumps(error.detail)[:300]}") from None
 
 
 class ResumeBody(Body):

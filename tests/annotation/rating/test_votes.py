@@ -8,10 +8,11 @@ from django.test import Client
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from annotation import sessions, trials
 from annotation.models import ClipReport, Role, Vote
 from studies import plan
 from tests.support.gate import SDR_DISPLAY
-from tests.support.rating import ApiRater, bare_study
+from tests.support.rating import CLEAN_PLAYBACK, ApiRater, bare_study
 
 pytestmark = pytest.mark.django_db
 
@@ -47,6 +48,14 @@ def test_votes_sent_at_once_are_stored_once(rater):
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(send, range(6))) == {200}
     assert (Vote.objects.count(), rater.session.position) == (1, 1)
+
+
+def test_a_vote_that_loses_the_race_with_expiry_is_refused_and_not_stored(rater):
+    read_earlier = sessions.find(rater.watch().session.pk)
+    rater.post("leave")
+    with pytest.raises(trials.OutOfTurn):
+        trials.cast(read_earlier, 0, 50, CLEAN_PLAYBACK)
+    assert (Vote.objects.count(), rater.session.position) == (0, 0)
 
 
 def test_a_vote_cannot_be_changed_deleted_or_doubled(rater):

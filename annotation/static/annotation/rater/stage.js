@@ -60,7 +60,7 @@ export function answered(form, mayReport) {
     submitted(form).then(resolve);
     offer("leave", true, () => reject(new Detour("leave", {})));
     offer("report", mayReport, (body) => reject(new Detour("reports", body)));
-  });
+  }).finally(() => (byId("report").onclick = byId("leave").onclick = null));
 }
 
 /** @param {string} name @param {boolean} shown @param {(body: object) => void} confirmed */
