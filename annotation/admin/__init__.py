@@ -1,3 +1,3 @@
-from annotation.admin import raters, reports, sessions, studies
+from annotation.admin import preview, raters, reports, sessions, studies
 
-__all__ = ["raters", "reports", "sessions", "studies"]
+__all__ = ["preview", "raters", "reports", "sessions", "studies"]
