@@ -105,14 +105,14 @@ class CollectionPage(Page):
         start(collection, location, request.user, manifest)
         return "The import has started."
 
-    @Operation(title="Set licence and consent", form=forms.DetailsForm, when=has_sources, order=70)
+    @Operation(title="Set licence and consent", form=forms.DetailsForm, when=has_sources, order=80)
     def set_details(self, request: Any, collection: Collection, form: forms.DetailsForm) -> str:
         """This changes every source of the collection. A field left empty stays as it is.
         To change only some, select them in the list of sources."""
         count = services.set_details(collection.sources.all(), request.user, **form.details)
         return f"{counted(count, 'source')} changed."
 
-    @Operation(title="Apply a manifest", form=forms.ManifestForm, when=has_sources, order=71)
+    @Operation(title="Apply a manifest", form=forms.ManifestForm, when=has_sources, order=81)
     def apply_manifest(self, request: Any, collection: Collection, form: forms.ManifestForm) -> str:
         """Each row gives its details to the source of that file. An empty cell changes nothing."""
         entries = form.cleaned_data["manifest"]
@@ -123,7 +123,7 @@ class CollectionPage(Page):
             self.message_user(request, warning, "warning")
         return f"{counted(count, 'source')} changed."
 
-    @Operation(title="Check again", when=has_unaccepted, order=72)
+    @Operation(title="Check again", when=has_unaccepted, order=82)
     def check_again(self, request: Any, collection: Collection) -> str:
         """Check each source that is refused, or whose check has not finished."""
         count = services.check_again(collection.sources.exclude(state=ACCEPTED), request.user)

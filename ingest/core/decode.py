@@ -22,7 +22,7 @@ from av.video.stream import VideoStream
 from common.refusal import Refusal
 from ingest.core import limits
 from ingest.core.picture import Picture
-from ingest.core.signalling import Orientation, is_shown
+from ingest.core.signalling import TRANSFER_KINDS, Orientation, is_shown
 from ingest.core.truncation import MATROSKA, is_cut_short
 
 # Only formats that hold their own data: a playlist or a concat script would open other files.
@@ -236,10 +236,23 @@ class Clip:
             with _refusing_damage():
                 self.container.seek(origin + int((start - 1) / self.time_base), stream=self.stream)
             ahead, self._packets = [], self._read_packets()
+        colour, last = _colour_of(self.first_frame), float("-inf")
         for frame in chain(ahead, chain.from_iterable(map(self._decode, self._packets))):
             if frame.is_corrupt or frame.pts is None:
                 raise Refusal("The video has a damaged frame. Copy or export it again.")
-            yield frame, (frame.pts - origin) * self.time_base
+            if frame.pts < last:
+                raise Refusal("The frames' times go backwards. Export the clip again.")
+            if _colour_of(frame) != colour:
+                raise Refusal("The colour format changes part-way. Split the clip where it does.")
+            # Of two frames with one time, players show one.
+            if frame.pts > last:
+                yield frame, (frame.pts - origin) * self.time_base
+            last = frame.pts
+
+
+def _colour_of(frame: av.VideoFrame) -> tuple[str, int]:
+    kind = TRANSFER_KINDS.get(frame.color_trc, "sdr")
+    return kind, frame.format.components[0].bits
 
 
 def _bounds(start: float, seconds: float | None) -> tuple[Fraction, Fraction | float]:

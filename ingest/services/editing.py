@@ -74,9 +74,11 @@ def set_details(
     sources: QuerySet[Source] | Iterable[Source], user: User | None, **details: Any
 ) -> int:
     """Set any of `DETAILS` on many sources. A source whose trim changes is checked again."""
-    details = clean_details(details)
     ids = sources.values("pk") if isinstance(sources, QuerySet) else [one.pk for one in sources]
-    chosen = Source.objects.filter(pk__in=ids)
+    return _update(Source.objects.filter(pk__in=ids), user, clean_details(details))
+
+
+def _update(chosen: QuerySet[Source], user: User | None, details: dict[str, Any]) -> int:
     stale = retrimmed(chosen, details)
     count = chosen.update(**details)
     if stale:
@@ -116,15 +118,26 @@ def apply_manifest(
                 )
         if not rows:
             raise Refusal("No row of the manifest names a source here. Check its file column.")
-        for pk, entry in rows.items():
-            set_details([Source(pk=pk)], user, **entry.details)
+        _set_each(collection, {pk: entry.details for pk, entry in rows.items()}, user)
     return len(rows), unmatched
+
+
+def _set_each(collection: Collection, details: dict[int, dict[str, Any]], user: User) -> None:
+    """Writes only what differs: a manifest is often sent again with a few cells changed."""
+    alike = defaultdict(list)
+    for stored in collection.sources.values("pk", *DETAILS):
+        given = details.get(stored["pk"], {})
+        if changes := tuple((key, new) for key, new in given.items() if new != stored[key]):
+            alike[changes].append(stored["pk"])
+    for changes, pks in alike.items():
+        _update(Source.objects.filter(pk__in=pks), user, clean_details(dict(changes)))
 
 
 @transaction.atomic
 def delete_sources(sources: QuerySet[Source]) -> None:
-    """Their stored clips and thumbnails go too."""
-    files.delete_on_commit(chain.from_iterable(sources.values_list("file", "thumbnail")))
+    """Their stored clips, thumbnails and renditions go too."""
+    stored = sources.values_list("file", "thumbnail", "renditions__file")
+    files.delete_on_commit(set(chain.from_iterable(stored)))
     _delete(Source.objects.filter(pk__in=sources.values("pk")))
 
 
