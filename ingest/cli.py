@@ -126,7 +126,7 @@ def _examine(
 def _duplicates(examined: list["Examination"]) -> dict[int, Report]:
     from ingest.core.duplicates import near_duplicates
 
-    copies, near = defaultdict(list), defaultdict(list)
+    copies, near = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     for index, found in enumerate(examined):
         if found.sha256:
             copies[found.sha256].append(index)

@@ -149,7 +149,7 @@ def _fact_rows(facts: ClipFacts) -> Iterator[tuple[str, str]]:
         yield "Rotation", f"{facts.rotation}°{', mirrored' * facts.mirrored}"
     rate = f"{facts.fps or 0:.4g} fps{' (variable)' * facts.variable_frame_rate}"
     yield "Timing", f"{facts.frames:,} frames, {rate}, {facts.duration or 0:.2f} s"
-    yield "File", f"{filesizeformat(facts.size_bytes)}, video at {facts.kbps or 0:,.0f} kbit/s"
+    yield "File", f"{filesizeformat(facts.size_bytes or 0)}, video at {facts.kbps or 0:,.0f} kbit/s"
     if display := facts.mastering_display:
         corners = " ".join(f"({x:g}, {y:g})" for x, y in display.primaries)
         levels = f"{display.min_luminance:g} to {display.max_luminance:g} nits"

@@ -112,7 +112,7 @@ class _Describer:
         if time * DESCRIBED_FRAMES_A_SECOND >= self._described:
             self._described = int(time * DESCRIBED_FRAMES_A_SECOND) + 1
             # No descriptor depends on which way up the picture is.
-            before = self._previous and Picture.from_frame(self._previous)
+            before = Picture.from_frame(self._previous) if self._previous else None
             self._descriptors.add(Picture.from_frame(frame), before)
         self._previous = frame
 

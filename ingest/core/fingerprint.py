@@ -53,7 +53,7 @@ class Fingerprinter:
 def _without_bars(grid: np.ndarray) -> np.ndarray:
     """Black bars would make all letterboxed clips alike."""
     lit = grid > BAR_CODES
-    rows, columns = (_between_bars(lit.any(axis=axis)) for axis in (1, 0))
+    rows, columns = (_between_bars(lit.max(axis=axis)) for axis in (1, 0))
     return grid[rows, columns]
 
 

@@ -118,7 +118,7 @@ def _summary(stream: VideoStream) -> str:
     level = av.logging.get_level()
     av.logging.set_level(av.logging.INFO)
     try:
-        summary = stream.container.dumps_format()
+        summary = stream.container.dumps_format()  # type: ignore[attr-defined]
     finally:
         av.logging.set_level(level)
     sections = re.split(r"^ {2}Stream #0:", summary, flags=re.MULTILINE)[1:]
@@ -127,5 +127,5 @@ def _summary(stream: VideoStream) -> str:
 
 def _side_data(frame: av.VideoFrame, name: str) -> bytes | None:
     # Not `frame.side_data`: it keeps a cycle that holds the frame until the collector runs.
-    data = SideDataContainer(frame).get(name)  # type: ignore[abstract,call-arg]
+    data = SideDataContainer(frame).get(name)  # type: ignore[call-arg]
     return None if data is None else bytes(data)

@@ -74,7 +74,9 @@ def set_details(
     sources: QuerySet[Source] | Iterable[Source], user: User | None, **details: Any
 ) -> int:
     """Set any of `DETAILS` on many sources. A source whose trim changes is checked again."""
-    ids = sources.values("pk") if isinstance(sources, QuerySet) else [one.pk for one in sources]
+    ids: Any = (
+        sources.values("pk") if isinstance(sources, QuerySet) else [one.pk for one in sources]
+    )
     return _update(Source.objects.filter(pk__in=ids), user, clean_details(details))
 
 

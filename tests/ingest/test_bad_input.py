@@ -72,7 +72,10 @@ def test_damage_inside_a_clip_is_found_by_decoding(tmp_path):
 
 def test_a_clip_that_turns_from_hdr_to_sdr_is_refused(tmp_path):
     later = [1 + index / 30 for index in range(10)]
-    parts = write_clip(tmp_path / "a.ts"), write_clip(tmp_path / "b.ts", tags=(1, 1, 1), times=later)
+    parts = (
+        write_clip(tmp_path / "a.ts"),
+        write_clip(tmp_path / "b.ts", tags=(1, 1, 1), times=later),
+    )
     (tmp_path / "both.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     ffmpeg("-i", tmp_path / "both.ts", "-c", "copy", tmp_path / "both.mp4")
     assert "changes part-way" in examine(tmp_path / "both.mp4", describe=False).facts.problems[0]

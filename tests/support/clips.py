@@ -69,6 +69,8 @@ def write_clip(
     pixel_format = "yuv420p" if bit_depth == 8 else f"yuv420p{bit_depth}le"
     times = times or [index / Fraction(fps) for index in range(frames)]
     x265 = ["log-level=none", "pools=none", "frame-threads=1", f"keyint={keyint}"]
+    # With B-frames, x265 gives a clip of under three frames random decoding times.
+    x265 += ["bframes=0"] if len(times) < 3 else []
     x265 += [f"master-display={mastering}"] if mastering else []
     x265 += [f"max-cll={max_cll}"] if max_cll else []
     settings = {
