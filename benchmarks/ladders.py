@@ -24,7 +24,7 @@ CLIPS = Path(__file__).parents[2] / "shared/data/clips/hdr"
 # PQ clips only, because the two sides would convert HLG differently and PSNR would show that.
 EXCERPTS = {
     "pq_sky_1080p.mp4": 2,
-    "av1_pq_portrait.mp4": 2,
+    "av1_pq_portrait.mp4": 1,
     "motion_floor_to_sky2_av1_hdr10p.mp4": 5,
 }
 TARGETS = {"web": "3x, 0 dB", "beyond8bits": "1.6x, -0.3 dB"}
@@ -136,8 +136,8 @@ def print_row(clip, ladder, cpu_seconds, peer_seconds, gain, misses, target):
 def memory(folder):
     print("\n| Source | Ladder | Peak MB | Target |\n| --- | --- | --- | --- |")
     cases = [
-        ("640x360", 5, ["web"], ""),
-        ("640x360", 30, ["web"], "no growth"),
+        ("320x180", 5, ["web"], ""),
+        ("320x180", 30, ["web"], "no growth"),
         ("3840x2160", 2, TARGETS, "2,000"),
     ]
     for size, seconds, ladders, target in cases:

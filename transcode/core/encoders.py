@@ -1,4 +1,4 @@
-"""Each encoder's settings. docs/transcode.md gives the reasons that are too long for here."""
+"""Each encoder's settings."""
 
 import math
 import os
@@ -63,16 +63,17 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
         "keyint": encoding.key_frame_interval,
         # Fast presets choose modes in 8 bits, which costs smooth HDR pictures up to 4 dB.
         "hbd-mds": 1,
+        "enable-tf": 0,
         **encoding.mastering.svt_parameters(),
     }
-    options = {"preset": "9"}
+    options = {"preset": "9" if encoding.kbps else "10"}
     if encoding.kbps and min(encoding.size) >= SVT_MIN_SIDE_FOR_RATE_CONTROL:
         options["b"] = f"{encoding.encoder_kbps}k"
         parameters |= {"undershoot-pct": 0, "overshoot-pct": 0}
         if encoding.key_frame_interval >= SVT_MIN_CONSTRAINED_GOP:
             parameters["gop-constraint-rc"] = 1
     else:
-        parameters |= {"crf": 8, "mbr": encoding.encoder_kbps, "enable-tf": 0}
+        parameters |= {"crf": 8, "mbr": encoding.encoder_kbps}
     if encoding.size[0] * encoding.size[1] > LARGE_PIXELS:
         # Fewer frames in flight keep a 4K encoder's memory down.
         parameters |= {"hierarchical-levels": 3, "lookahead": 0}
@@ -84,20 +85,30 @@ def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
         "log-level": "error",
         # The settings, which x265 writes into the file by default, would tell the condition.
         "info": 0,
-        "pools": 4,
+        # Outputs and sources already run side by side, and one thread does the most for its time.
+        "pools": "none",
         "frame-threads": 1,
+        # On top of veryfast, these come nearest to medium's PSNR for their cost.
         "psy-rd": 0,
         "subme": 2,
         "rskip": 2,
+        "selective-sao": 2,
+        "weightp": 0,
+        "bframes": 3,
         "keyint": encoding.key_frame_interval,
         **encoding.mastering.x265_parameters(),
     }
     kbps = encoding.encoder_kbps
     if encoding.kbps:
-        rate = {"b": f"{kbps}k"}
+        rate = {"preset": "veryfast", "b": f"{kbps}k"}
     else:
-        rate = {"crf": "10", "maxrate": f"{kbps}k", "bufsize": f"{2 * kbps}k"}
-    return "libx265", {"preset": "veryfast", "x265-params": _joined(parameters), **rate}
+        rate = {
+            "preset": "superfast",
+            "crf": "10",
+            "maxrate": f"{kbps}k",
+            "bufsize": f"{2 * kbps}k",
+        }
+    return "libx265", {"x265-params": _joined(parameters), **rate}
 
 
 def _vp9(encoding: Encoding) -> tuple[str, dict[str, str]]:

@@ -30,7 +30,7 @@ class Member:
 def group(
     files: Iterable[str], table: Path | None = None, table_name: str = "The table"
 ) -> dict[str, list[Member]]:
-    """Each source's members. Without a table, a file is `source/condition` or `source__condition`."""
+    """Each source's members. With no table, files are `source/condition` or `source__condition`."""
     groups: dict[str, dict[str, Member]] = {}
     spelt: dict[str, tuple[str, str]] = {}
     listed = _from_table(files, table, table_name) if table else map(_from_name, files)
@@ -47,7 +47,8 @@ def group(
         twin = groups.setdefault(name, {}).setdefault(member.condition.casefold(), member)
         if twin != member:
             raise Refusal(
-                f"{twin.file} and {member.file} are both “{member.condition}” of “{name}”. Keep one."
+                f"{twin.file} and {member.file} are both “{member.condition}” of “{name}”. "
+                "Keep one."
             )
     if not groups:
         raise Refusal("There is no video file to import. Check the files or the path.")

@@ -18,8 +18,8 @@ from transcode.core.excerpt import Excerpt
 from transcode.core.mastering import Mastering
 from transcode.core.outputs import EncodedClip, Output
 
-# An encoder takes about 200 bytes for each pixel of its picture, and a fixed amount besides.
-PIXELS_IN_A_PASS = 7_000_000
+# An encoder takes about 250 bytes for each pixel of its picture, and a fixed amount besides.
+PIXELS_IN_A_PASS = 6_000_000
 PIXELS_FOR_AN_ENCODER = 150_000
 
 Progress = Callable[[float], None]
@@ -99,8 +99,8 @@ def _report(progress: Progress, done: float, share: float, fraction: float) -> N
 def _one_pass(ready: list[Task], excerpt: Excerpt) -> list[Task]:
     """The first task, and each other one that has the same transfer and fits beside it."""
     tasks = ready[:1]
-    # Decoding and converting the source take about a third of what encoding it would.
-    room = PIXELS_IN_A_PASS - (excerpt.facts.width or 0) * (excerpt.facts.height or 0) // 3
+    # Decoding and converting the source take about a sixth of what encoding it would.
+    room = PIXELS_IN_A_PASS - (excerpt.facts.width or 0) * (excerpt.facts.height or 0) // 6
     for task in ready[1:]:
         fits = task.weight + sum(one.weight for one in tasks) <= room
         if fits and task.output.transfer == tasks[0].output.transfer:
