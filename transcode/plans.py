@@ -1,8 +1,8 @@
 """Which of a recipe's outputs a collection still lacks."""
 
 from collections import defaultdict
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ingest.core.facts import ClipFacts
 from ingest.models import Collection, Source
@@ -16,12 +16,20 @@ def made_from(sha256: str, start: float, seconds: float) -> str:
     return f"{sha256} {start:.4f} {seconds:.4f}"
 
 
-class Lack(NamedTuple):
-    source_id: int
+class Lacking(NamedTuple):
+    pk: int
     name: str
-    outputs: tuple[Output, ...]
-    fps: float
     seconds: float
+
+
+class Cohort(NamedTuple):
+    """What sources have in common when any recipe would make the same outputs of them."""
+
+    width: int
+    height: int
+    transfer: str
+    fps: int
+    made: frozenset[str]
 
 
 class Inventory:
@@ -29,44 +37,42 @@ class Inventory:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
+        self._by_kind: dict[str, dict[Cohort, list[Lacking]]] = {}
 
-    @cached_property
-    def _sources(self) -> list[tuple[Any, ...]]:
-        accepted = self.collection.sources.filter(state=Source.State.ACCEPTED).order_by("name")
-        return list(
-            accepted.values_list("pk", "name", "sha256", "trim_start", "trim_seconds", "facts")
-        )
-
-    @cached_property
-    def _made(self) -> defaultdict[tuple[int, str, str], set[str]]:
-        made = defaultdict(set)
-        rows = Rendition.objects.filter(source__collection=self.collection)
-        for source, kind, origin, key in rows.values_list("source", "kind", "made_from", "recipe"):
-            made[source, kind, origin].add(key)
-        return made
-
-    def lacking(self, recipe: Recipe) -> list[Lack]:
-        by_shape: dict[tuple[int, int, str], list[Output]] = {}
-        lacks = []
-        for pk, name, sha256, start, trim_seconds, facts in self._sources:
-            width, height, transfer = shape = facts["width"], facts["height"], facts["transfer"]
-            if shape not in by_shape:
-                alike = ClipFacts(width=width, height=height, transfer=transfer)
-                by_shape[shape] = recipe.outputs(alike)
-            seconds = recipe.seconds(trim_seconds)
-            made = self._made.get((pk, recipe.kind, made_from(sha256, start, seconds)), ())
-            if outputs := tuple(one for one in by_shape[shape] if one.key not in made):
-                seconds = max(min(seconds, facts["duration"] - start), 0)
-                lacks.append(Lack(pk, name, outputs, facts["fps"], seconds))
-        return lacks
+    def lacking(self, recipe: Recipe) -> list[Lacking]:
+        """The sources that lack any of the recipe's outputs, by name."""
+        sources = [source for _, _, members in self._gaps(recipe) for source in members]
+        return sorted(sources, key=lambda source: source.name)
 
     def estimate(self, recipe: Recipe) -> Estimate:
-        alike: defaultdict[tuple[Any, ...], list[Lack]] = defaultdict(list)
-        for lack in self.lacking(recipe):
-            alike[(max(round(lack.fps), 1), *map(id, lack.outputs))].append(lack)
         estimate = Estimate()
-        for (fps, *_), lacks in alike.items():
-            seconds = sum(lack.seconds for lack in lacks)
-            for output in lacks[0].outputs:
-                estimate.add(output, fps, seconds, len(lacks))
+        for cohort, outputs, members in self._gaps(recipe):
+            seconds = sum(source.seconds for source in members)
+            for output in outputs:
+                estimate.add(output, cohort.fps, seconds, len(members))
         return estimate
+
+    def _gaps(self, recipe: Recipe) -> Iterator[tuple[Cohort, list[Output], list[Lacking]]]:
+        if recipe.kind not in self._by_kind:
+            self._by_kind[recipe.kind] = self._cohorts(recipe)
+        for cohort, members in self._by_kind[recipe.kind].items():
+            facts = ClipFacts(width=cohort.width, height=cohort.height, transfer=cohort.transfer)
+            if outputs := [one for one in recipe.outputs(facts) if one.key not in cohort.made]:
+                yield cohort, outputs, members
+
+    def _cohorts(self, recipe: Recipe) -> dict[Cohort, list[Lacking]]:
+        made = defaultdict(list)
+        rows = Rendition.objects.filter(source__collection=self.collection, kind=recipe.kind)
+        for pk, origin, key in rows.values_list("source", "made_from", "recipe").iterator():
+            made[pk, origin].append(key)
+        cohorts = defaultdict(list)
+        sources = self.collection.sources.filter(state=Source.State.ACCEPTED).values_list(
+            "pk", "name", "sha256", "trim_start", "trim_seconds", "facts"
+        )
+        for pk, name, sha256, start, trim_seconds, facts in sources.iterator():
+            seconds = recipe.seconds(trim_seconds)
+            keys = frozenset(made.get((pk, made_from(sha256, start, seconds)), ()))
+            fps = max(round(facts["fps"]), 1)
+            cohort = Cohort(facts["width"], facts["height"], facts["transfer"], fps, keys)
+            cohorts[cohort].append(Lacking(pk, name, min(seconds, facts["duration"] - start)))
+        return cohorts

@@ -171,8 +171,8 @@ def _queue(
             tasks.make.enqueue(
                 label=f"{label} {lack.name}",
                 owner=user or collection.owner,
-                key=_key(collection, f"{lack.source_id}:{digest}"),
-                source_id=lack.source_id,
+                key=_key(collection, f"{lack.pk}:{digest}"),
+                source_id=lack.pk,
                 recipe=written,
                 metrics=metrics,
             )

@@ -109,6 +109,17 @@ def test_an_uneven_frame_rate_is_kept_exactly(ladder, tmp_path, codec):
         assert times(path) == uneven
 
 
+def test_of_two_frames_with_one_time_only_one_is_kept(ladder, tmp_path):
+    even = write_clip(tmp_path / "even.mp4", frames=5, codec="libsvtav1")
+    with av.open(even) as source, av.open(tmp_path / "clip.mkv", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0], opaque=True)
+        for packet, place in zip(source.demux(), [0, 1, 1, 2, 3], strict=False):
+            packet.stream, packet.time_base = stream, Fraction(1, 25)
+            packet.pts, packet.dts, packet.duration = place, place, 1
+            target.mux(packet)
+    assert times(ladder(tmp_path / "clip.mkv")["reference"]) == [Fraction(n, 25) for n in range(4)]
+
+
 def test_a_rotated_clip_is_turned_once_and_sized_by_its_short_side(ladder, tmp_path):
     clip = write_clip(tmp_path / "clip.mp4", frames=3, rotation=-90)
     outputs = ladder(clip)

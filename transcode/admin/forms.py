@@ -1,10 +1,12 @@
 """The forms that start a batch. Each shows what the batch would cost."""
 
+import math
 from typing import Any, cast
 
 from django import forms
 from django.template.loader import render_to_string
 
+from ingest import services as ingest
 from ingest.admin.forms import ManyFilesField, ManyFilesInput
 from ingest.core.standards import TRANSFERS
 from portal.access import visible
@@ -28,7 +30,8 @@ class BatchForm(OperationForm):
         inventory = Inventory(self.subject)
         estimates = [(name, inventory.estimate(recipe)) for name, recipe in self.recipes()]
         rows = [(name, one, _duration(one.cpu_seconds)) for name, one in estimates]
-        return render_to_string("transcode/estimates.html", {"rows": rows})
+        checking = ingest.is_importing(self.subject)
+        return render_to_string("transcode/estimates.html", {"rows": rows, "checking": checking})
 
 
 class LadderForm(BatchForm):
@@ -104,5 +107,5 @@ def _title(ladder: Ladder) -> str:
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{seconds:.0f} s"
+        return f"{math.ceil(seconds)} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"

@@ -60,7 +60,9 @@ class Excerpt:
         """Each frame upright and at full size, with how long it is shown."""
         count = 0
         with open_clip(self.path, threads=DECODER_THREADS) as clip:
-            for count, timed in enumerate(clip.frames(self.start, self.seconds), start=1):
+            # Of two frames with one time, players show only the second.
+            shown = (timed for timed in clip.frames(self.start, self.seconds) if timed.duration)
+            for count, timed in enumerate(shown, start=1):
                 if count > self.frames:
                     break
                 yield convert(clip.picture(timed.frame), transfer), timed.duration
