@@ -35,6 +35,12 @@ class Part:
     title: str = ""
     when: Callable[[Any], bool] = always
     order: int = 50
+    admins_only: bool = False
+
+    do_not_call_in_templates = True
+
+    def is_for(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser or not self.admins_only
 
     def __call__(self, method: Method) -> Method:
         method.part = self  # type: ignore[attr-defined]
@@ -184,16 +190,16 @@ class Page(ModelAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         if subject := context["original"]:
-            context["buttons"] = self._buttons(subject)
+            context["buttons"] = self._buttons(request, subject)
             context["panels"] = [
                 self._panel(name, part, request, subject)
                 for name, part in self.parts.items()
-                if isinstance(part, Panel) and part.when(subject)
+                if isinstance(part, Panel) and part.is_for(request) and part.when(subject)
             ]
         return super().render_change_form(request, context, *args, **kwargs)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
-        context = {"buttons": self._buttons(None), **(extra_context or {})}
+        context = {"buttons": self._buttons(request, None), **(extra_context or {})}
         return super().changelist_view(request, context)
 
     def _url_name(self, view: str) -> str:
@@ -202,11 +208,11 @@ class Page(ModelAdmin):
     def _url(self, view: str, subject: Any) -> str:
         return admin_url(subject, view) if subject else reverse(f"admin:{self._url_name(view)}")
 
-    def _buttons(self, subject: Any) -> list[dict[str, Any]]:
+    def _buttons(self, request: HttpRequest, subject: Any) -> list[dict[str, Any]]:
         return [
             {"part": part, "url": self._url(name, subject)}
             for name, part in self.parts.items()
-            if part.title and not isinstance(part, Panel)
+            if part.title and not isinstance(part, Panel) and part.is_for(request)
             if _is_on_list(part) == (subject is None) and part.when(subject)
         ]
 
@@ -221,7 +227,7 @@ class Page(ModelAdmin):
         self, name: str, request: HttpRequest, object_id: int | None = None
     ) -> HttpResponseBase:
         part, subject = self.parts[name], None
-        if not self.has_view_permission(request):
+        if not (self.has_view_permission(request) and part.is_for(request)):
             raise PermissionDenied
         if object_id is not None and not (subject := self.get_object(request, str(object_id))):
             raise Http404

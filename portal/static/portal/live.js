@@ -15,3 +15,10 @@ async function refreshCards() {
   setTimeout(refreshCards, REFRESH_MS);
 }
 setTimeout(refreshCards, REFRESH_MS);
+
+// The admin theme's listener on file fields expects its own widget, and fails on a plain one.
+document.addEventListener(
+  "change",
+  (event) => event.target.matches(".nj-form [type=file]") && event.stopPropagation(),
+  true,
+);
