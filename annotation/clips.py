@@ -8,6 +8,7 @@ import hashlib
 import random
 import shutil
 import struct
+import threading
 from typing import Any
 
 from django.core.files.storage import default_storage
@@ -24,6 +25,9 @@ Clip = dict[str, Any]
 # Long enough to read, however short the study's own clips are.
 SHORTEST_TRAP_SECONDS = 3
 BOX_HEADER_BYTES = 8
+
+# At a launch many raters want the same new card at once. One encodes it, and the rest wait.
+_encoding = threading.Lock()
 
 
 def plain(rendition: Rendition) -> Clip:
@@ -63,12 +67,13 @@ def file_of(trial: Trial, index: int) -> str:
 
 def _card_file(card: dict[str, Any]) -> str:
     name = f"traps/{hashlib.sha256(repr(sorted(card.items())).encode()).hexdigest()}.mp4"
-    if not default_storage.exists(name):
-        from annotation.core.trap import Card, encode
+    with _encoding:
+        if not default_storage.exists(name):
+            from annotation.core.trap import Card, encode
 
-        with storage.scratch_folder() as folder:
-            encode(Card(**card), folder / "trap.mp4")
-            storage.store(folder / "trap.mp4", name)
+            with storage.scratch_folder() as folder:
+                encode(Card(**card), folder / "trap.mp4")
+                storage.store(folder / "trap.mp4", name)
     return name
 
 

@@ -6,12 +6,13 @@ from django.shortcuts import redirect
 from annotation import sessions
 from annotation.tokens import session_path
 from portal.pages import Operation, Page, adds_to
+from studies.admin.studies import is_own
 from studies.models import Study
 
 
 @adds_to(Study)
 class StudyPreview(Page):
-    @Operation(title="Preview as a rater", when=lambda study: study.collection_id is not None)
+    @Operation(title="Preview as a rater", when=is_own)
     def preview(self, request: HttpRequest, study: Study) -> HttpResponse:
         """Go through a session as a rater would, on any display. No votes are stored."""
         return redirect(session_path(sessions.start_preview(study)))

@@ -93,7 +93,7 @@ class Vote(models.Model):
     def __str__(self) -> str:
         return f"Vote {self.pk}"
 
-    def save(self, **kwargs: Any) -> None:  # type: ignore[override]
+    def save(self, **kwargs: Any) -> None:
         if not self._state.adding:
             _refuse_change()
         super().save(**kwargs)

@@ -198,11 +198,17 @@ DROP_FRAMES = "video.getVideoPlaybackQuality = () => ({totalVideoFrames: 4, drop
 
 @pytest.mark.parametrize(
     ("mishap", "fault"),
-    [(HIDE_TAB, "hidden"), ("video.pause()", "stalled"), (DROP_FRAMES, "dropped_frames")],
-    ids=["hidden", "paused", "dropped"],
+    [
+        (HIDE_TAB, "hidden"),
+        ("document.exitFullscreen()", "hidden"),
+        ("video.pause()", "stalled"),
+        (DROP_FRAMES, "dropped_frames"),
+    ],
+    ids=["hidden", "left full screen", "paused", "dropped"],
 )
-def test_a_spoilt_showing_is_replayed_and_then_not_used(start, mishap, fault):
-    rater = start(replays=1, clips_per_session=1).go_to("trial")
+def test_a_spoilt_showing_is_replayed_and_then_not_used(start, researcher, mishap, fault):
+    collection = playable_collection(researcher, sources=1, frames=12)
+    rater = start(replays=1, clips_per_session=1, collection=collection).go_to("trial")
     for screen in ("notice", "vote"):
         rater.page.evaluate(ONCE_PLAYING % mishap)
         rater.press()

@@ -1,12 +1,12 @@
+// @ts-check
 /** @import {State} from "./types.js" */
-import { byId, sleep } from "./dom.js";
+import { pause } from "../gate/dom.js";
+import { Refused } from "../gate/network.js";
+import { byId } from "./dom.js";
 
 const TOO_EARLY = 425;
 const PATIENCE_MS = 20_000;
 let requestsInTrouble = 0;
-
-/** The server understood and said no, so sending it again would not help. */
-export class Refused extends Error {}
 
 /**
  * Try until the network lets it through. Every call of the API is safe to repeat.
@@ -23,7 +23,7 @@ export async function persistently(attempt) {
         if (error instanceof Refused) throw error;
         if (!failures++) requestsInTrouble++;
         byId("offline").hidden = false;
-        await sleep(Math.min(250 * 2 ** failures, 5000) * (0.75 + Math.random() / 2));
+        await pause(Math.min(250 * 2 ** failures, 5000) * (0.75 + Math.random() / 2));
       }
     }
   } finally {
@@ -43,7 +43,7 @@ export function call(name, body) {
     if (response.ok) return response.json();
     // Another tab, or expiry, has moved the session on.
     if (response.status === 409) return call("state");
-    if (response.status === TOO_EARLY) return sleep(500).then(() => call(name, body));
+    if (response.status === TOO_EARLY) return pause(500).then(() => call(name, body));
     if (response.status === 429 || response.status >= 500) throw new Error(response.statusText);
     throw new Refused((await response.json()).error);
   });

@@ -1,6 +1,9 @@
+// @ts-check
 /** Clips are downloaded whole before they play, so the network can never make one stutter. */
-import { Refused, persistently } from "./api.js";
-import { element, once, sleep } from "./dom.js";
+import { pause } from "../gate/dom.js";
+import { Refused } from "../gate/network.js";
+import { persistently } from "./api.js";
+import { element, once } from "./dom.js";
 
 const SERVER_ERRORS_ALLOWED = 3;
 const SILENCE_MS = 60_000;
@@ -61,7 +64,7 @@ async function openVideo(url) {
     src: await load(url),
   });
   // iOS decodes nothing before play() is called, so there "canplay" never comes.
-  await Promise.race([once(video, "canplay"), once(video, "error"), once(video, "loadedmetadata").then(() => sleep(2000))]);
+  await Promise.race([once(video, "canplay"), once(video, "error"), once(video, "loadedmetadata").then(() => pause(2000))]);
   if (video.error) throw new Refused("The clip could not be decoded.");
   return video;
 }

@@ -1,3 +1,4 @@
+// @ts-check
 /** The server keeps the session's state, and this page only shows it. So a reload resumes. */
 import { displayReport } from "../gate/gate.js";
 import { call } from "./api.js";

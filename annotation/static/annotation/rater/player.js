@@ -1,7 +1,9 @@
+// @ts-check
 /** Show a trial's clips once, and measure how well that went. */
 /** @import {Playback, Task} from "./types.js" */
-import { Refused } from "./api.js";
-import { element, sleep } from "./dom.js";
+import { pause } from "../gate/dom.js";
+import { Refused } from "../gate/network.js";
+import { element } from "./dom.js";
 
 const PAUSE_BETWEEN_CLIPS_MS = 500;
 const SLOWEST_PLAY = 1.15;
@@ -38,7 +40,7 @@ export async function show(screen, videos, task, mayStopEarly) {
   const together = task.side_by_side ? [videos] : videos.map((video) => [video]);
   try {
     for (const [turn, group] of together.entries()) {
-      if (turn) await sleep(PAUSE_BETWEEN_CLIPS_MS);
+      if (turn) await pause(PAUSE_BETWEEN_CLIPS_MS);
       if (signal.aborted) break;
       screen.replaceChildren(...group.map((video) => figures[videos.indexOf(video)]));
       Object.assign(playback, renderedSize(group[0]));

@@ -1,7 +1,9 @@
+// @ts-check
 /** The trials of a session, for every protocol: load, check the display, play, ask, send. */
 /** @import {Feedback, State, Task, Trial} from "./types.js" */
 import { displayIsStillHdr, displayReport, showAdvice } from "../gate/gate.js";
-import { Refused, call } from "./api.js";
+import { Refused } from "../gate/network.js";
+import { call } from "./api.js";
 import * as clips from "./clips.js";
 import { element, once } from "./dom.js";
 import { faultOf, show } from "./player.js";
@@ -9,6 +11,7 @@ import { describe, takeKey, voteForm } from "./scale.js";
 import * as stage from "./stage.js";
 
 const LOADING_NOTICE_MS = 400;
+/** @type {Record<string, string>} */
 const REPLAY_REASONS = {
   hidden: "The clip was interrupted. Keep this page in front, in full screen, while it plays.",
   stalled: "Your device paused while it played the clip. Closing other programs may help.",

@@ -1,3 +1,4 @@
+// @ts-check
 /** The form on which a vote is given. */
 /** @import {Scale} from "./types.js" */
 import { actions, button, element } from "./dom.js";

@@ -1,3 +1,4 @@
+// @ts-check
 /** One screen for each step. Each resolves with the session's next state. */
 /** @import {Ending, Question, State} from "./types.js" */
 import { displayReport, runGate } from "../gate/gate.js";
@@ -112,6 +113,7 @@ function copyButton(code) {
 /** @param {State} state */
 export function end({ ending, gate: failedCheck }) {
   const content = [element("p", {}, ending.message)];
+  /** @type {HTMLElement[]} */
   const buttons = ending.url ? [wayBack(ending)] : [];
   if (ending.note) content.push(prose(ending.note));
   if (ending.code) {

@@ -1,3 +1,4 @@
+// @ts-check
 /** The full-screen stage: a screen for the clips, and a desk for everything between them. */
 /** @import {Trial} from "./types.js" */
 import { actions, button, byId, element, fill, once, submitted } from "./dom.js";

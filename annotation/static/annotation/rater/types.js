@@ -1,3 +1,4 @@
+// @ts-check
 /**
  * What the server sends; see annotation/rating/replies.py.
  *
