@@ -17,6 +17,7 @@ from django.db import transaction
 from annotation.models import Role, Session, Trial
 from common import storage
 from studies.core.protocols import Scale
+from transcode.core.outputs import CODECS
 from transcode.files import new_file_name
 from transcode.models import Rendition
 
@@ -43,6 +44,11 @@ def repeat(rendition: Rendition) -> Clip:
     return plain(rendition) | _copy_like(rendition) | {"copy_of": rendition.file}
 
 
+def trap_codec(codec: str) -> str:
+    """Imported clips may be H.264, which Nitjury cannot encode. VP9 plays most widely."""
+    return codec if codec in CODECS else "vp9"
+
+
 def trap(like: Rendition, scale: Scale, answer: float) -> Clip:
     seconds = max(round(like.duration), SHORTEST_TRAP_SECONDS)
     card = {
@@ -50,7 +56,7 @@ def trap(like: Rendition, scale: Scale, answer: float) -> Clip:
         "answer": scale.values.index(answer),
         "portrait": like.height > like.width,
         "seconds": seconds,
-        "codec": like.codec,
+        "codec": trap_codec(like.codec),
         "transfer": like.transfer,
     }
     return _copy_like(like) | {"seconds": seconds, "card": card}

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from annotation import sessions, trials
+from annotation import clips, sessions, trials
 from annotation.core.gate.requirements import Requirements
 from annotation.gate.services import same_device, start_check
 from annotation.models import DeviceCheck, Session
@@ -104,11 +104,13 @@ def _open_check(session: Session) -> None:
 
 
 def requirements(study: Study) -> Requirements:
-    gate = study.design.gate
+    gate, codecs = study.design.gate, set(_codecs(study.public_id))
+    if study.design.trap_rate:
+        codecs |= set(map(clips.trap_codec, codecs))
     return Requirements(
         hdr=gate.hdr,
         headroom=gate.hdr and gate.headroom,
-        codecs=_codecs(study.public_id),
+        codecs=tuple(sorted(codecs)),
         min_screen_long=gate.min_screen_width,
         min_screen_short=gate.min_screen_height,
         min_mbps=gate.min_mbps,
@@ -122,7 +124,7 @@ def requirements(study: Study) -> Requirements:
 def _codecs(public_id: str) -> tuple[str, ...]:
     """Launch fixes a study's clips, so each process reads them once."""
     stimuli = Stimulus.objects.filter(study__public_id=public_id)
-    return tuple(sorted(stimuli.values_list("rendition__codec", flat=True).distinct()))
+    return tuple(stimuli.values_list("rendition__codec", flat=True).distinct())
 
 
 def follow_check(session: Session) -> None:

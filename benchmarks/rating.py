@@ -19,7 +19,8 @@ SESSIONS, CLIPS_A_SESSION, VOTES_A_SECOND = 100, 40, 200
 CLIPS_IN_BROWSER = 12
 NOTE_GAPS = """
 window.gaps = [];
-addEventListener("submit", ({ target }) => (window.votedAt = target.score && performance.now()), true);
+addEventListener("submit",
+  ({ target }) => (window.votedAt = target.score && performance.now()), true);
 addEventListener("playing", ({ target }) => target.requestVideoFrameCallback(
   () => window.votedAt && gaps.push(performance.now() - votedAt)), true);
 """
@@ -119,6 +120,14 @@ def hold_the_rate(server, raters):
     row(f"A vote, at {VOTES_A_SECOND} a second", measured, "p99 250 ms, none lost")
 
 
+def read_votes(study):
+    from annotation.votes import used_ratings
+
+    started = time.perf_counter()
+    count = len(used_ratings(study))
+    row(f"Reading {count:,} used votes", f"{time.perf_counter() - started:.1f} s", "a few seconds")
+
+
 def gap_between_clips(server, owner):
     from playwright.sync_api import sync_playwright
 
@@ -151,6 +160,7 @@ def main():
         owner = User.objects.create_user("researcher")
         study = large_study(owner)
         print("| Figure | Measured | Target |\n| --- | --- | --- |")
+        read_votes(study)
         with served(Path(home)) as server:
             time.sleep(10)  # The workers are still importing.
             hold_the_rate(server, start_sessions(server, study))

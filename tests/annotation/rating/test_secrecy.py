@@ -14,6 +14,7 @@ from annotation.models import Role, Vote
 from studies import services
 from tests.support.rating import BARE, ApiRater, bare_study, playable_collection
 from tests.support.studies import draft_study
+from transcode.models import Rendition
 
 pytestmark = pytest.mark.django_db
 
@@ -77,6 +78,16 @@ def test_copies_for_repeats_and_traps_go_when_the_session_ends(
             rater.vote()
     for trial in rater.session.trials.all():
         assert default_storage.exists(trial.clips[0]["file"]) == (trial.role in ("test", "gold"))
+
+
+def test_a_study_of_imported_h264_gets_traps_in_a_codec_that_the_gate_has_checked(researcher):
+    collection = playable_collection(researcher)
+    Rendition.objects.update(codec="h264")
+    study = bare_study(researcher, collection=collection, clips_per_session=1, trap_rate=0.5)
+    rater = ApiRater.arrive(study).go_to("trial").vote()
+    with av.open(io.BytesIO(download(rater)[1])) as clip:
+        assert clip.streams.video[0].codec_context.codec.canonical_name == "vp9"
+    assert "vp9" in rater.session.device_check.requirements["codecs"]
 
 
 def test_only_the_due_clip_and_the_next_can_be_fetched(rater):
