@@ -34,7 +34,7 @@ class Encoding:
 
     @property
     def encoder_fps(self) -> Fraction:
-        return Fraction(min(max(self.fps, 1), MAX_FPS)).limit_denominator(1001)
+        return min(max(self.fps, Fraction(1)), Fraction(MAX_FPS)).limit_denominator(1001)
 
     @property
     def encoder_kbps(self) -> int:

@@ -1,6 +1,6 @@
 """The outputs that a ladder, a set of stutter levels or a conversion makes of one source."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
 from ingest.core.facts import ClipFacts
@@ -28,7 +28,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"rungs": tuple(Rung(**rung) for rung in stored["rungs"])})
+        return replace(cls(**stored), rungs=tuple(Rung(**rung) for rung in stored["rungs"]))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

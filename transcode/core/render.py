@@ -122,7 +122,7 @@ def _encode(
         for output in outputs
     ]
     with ExitStack() as stack:
-        writers = []
+        writers: list[Writer] = []
         for output, kbps in zip(outputs, asked, strict=True):
             encoding = Encoding(
                 output.codec, output.size, excerpt.fps, kbps, excerpt.frames, mastering
