@@ -1,0 +1,167 @@
+"""FluNet's training: quality pre-training, ranking of stutter, then fine-tuning on fluency."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from common.refusal import Refusal
+from models_eval.core.flunet.config import Schedule
+from models_eval.core.flunet.model import CODES, FluNet
+from models_eval.core.training.agreement import agreement
+from models_eval.core.training.data import Dataset, Example
+from models_eval.core.training.interface import Figures, Run, Stage, Step, warm_cosine
+from transcode.core.stutter import LEVELS, frame_maps
+
+# Each costs eight passes over the clip.
+MOST_VALIDATION_ANCHORS = 32
+
+
+def stages_of(model: FluNet, run: Run) -> list[Stage]:
+    """Each stage runs if the data for it was given."""
+    datasets, config = [run.data, *run.others], model.config
+    quality, fluency = (_only(task, datasets) for task in ("quality", "fluency"))
+    unlabelled = next((data for data in datasets if not data.labelled), None)
+    stages = [_regression("pretrain", config.pretrain, model, run, quality)] if quality else []
+    stages.append(_ranking(model, run, unlabelled or fluency or run.data))
+    if fluency:
+        stages.append(_regression("finetune", config.finetune, model, run, fluency))
+    elif stages[-1].steps:
+        run.note(
+            "No fluency scores were given. The model learned to rank synthetic stutter: a higher "
+            "score is more fluent, and scores are on no rating scale."
+        )
+    return stages
+
+
+def margin_ranking_loss(scores: Tensor, levels: Tensor, margin: float) -> Tensor:
+    """Scores of rising stutter levels should fall by `margin` for each level."""
+    return (scores.diff() + margin * levels.diff()).relu().mean()
+
+
+def _only(task: str, datasets: list[Dataset]) -> Dataset | None:
+    found = [data for data in datasets if data.task == task and data.labelled]
+    if len(found) > 1:
+        raise Refusal(f"FluNet takes one {task} release, as scales differ. Leave out the others.")
+    return found[0] if found else None
+
+
+def _ranking(model: FluNet, run: Run, data: Dataset) -> Stage:
+    config, anchors = model.config, _anchors(data.train)
+
+    def step(step: Step) -> Figures:
+        total = 0.0
+        for anchor in step.batch(anchors, config.rank.batch):
+            video = model.video(anchor.clip, run.loader)
+            if len(video) < model.least_frames:
+                continue
+            length = model.spans(len(video)).shape[1]
+            start = step.random.integers(len(video) - length + 1)
+            levels = np.sort(step.random.choice(LEVELS + 1, config.levels, replace=False))
+            maps = frame_maps(length, int(step.random.integers(2**32)))[levels]
+            rgb = _augmented(model.pixels(video, start + maps), step.random, config.noise)
+            scores = model(rgb).mean(1)
+            loss = margin_ranking_loss(scores, scores.new_tensor(levels), config.margin)
+            step.backward(loss / config.rank.batch)
+            total += loss.item() / config.rank.batch
+        return {"loss": total}
+
+    def order_of_levels(anchor: Example) -> float | None:
+        video = model.video(anchor.clip, run.loader)
+        if len(video) < model.least_frames:
+            return None
+        scores = [model.curve(video, shown).mean() for shown in frame_maps(len(video), run.seed)]
+        return agreement(scores, range(0, -len(scores), -1))["srcc"]
+
+    def validate() -> Figures:
+        orders = run.share(order_of_levels, _anchors(data.val)[:MOST_VALIDATION_ANCHORS])
+        known = [order for order in orders if order is not None]
+        return {"stutter_srcc": float(np.mean(known))} if known else {}
+
+    def prepare() -> None:
+        model.label_scale.copy_(torch.tensor([0, 1]))
+        lengths = run.share(lambda anchor: len(model.video(anchor.clip, run.loader)), anchors)
+        if (short := sum(length < model.least_frames for length in lengths)) == len(anchors):
+            raise Refusal(f"No clip has {model.least_frames} frames. Give longer clips.")
+        if short:
+            run.note(f"Clips too short to rank, and left out: {short}.")
+
+    steps = config.rank.length(len(anchors), run.accelerator.num_processes)
+    return _stage("rank", steps, config.rank, model, step, validate=validate, prepare=prepare)
+
+
+def _anchors(examples: list[Example]) -> list[Example]:
+    """The best version of each source, so that added stutter is all the stutter there is."""
+    ranked = sorted(examples, key=lambda example: example.score or 0)
+    return list({example.content: example for example in ranked}.values())
+
+
+def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Dataset) -> Stage:
+    examples = data.train
+    labels = np.array([example.score for example in examples], float)
+    mean, deviation = labels.mean(), labels.std() or 1.0
+
+    def step(step: Step) -> Figures:
+        total = 0.0
+        for example in step.batch(examples, schedule.batch):
+            video = model.video(example.clip, run.loader)
+            if len(video) < model.least_frames:
+                raise Refusal(f"{example.clip} has under {model.least_frames} frames. Remove it.")
+            spans = step.random.permutation(model.spans(len(video)))[: model.config.spans]
+            # Noise would change a label, and a mirror image does not.
+            score = model(_augmented(model.pixels(video, spans), step.random, noise=0)).mean()
+            loss = (score - (example.score - mean) / deviation).abs() / schedule.batch
+            step.backward(loss)
+            total += loss.item()
+        return {"loss": total}
+
+    return _stage(
+        name,
+        schedule.length(len(examples), run.accelerator.num_processes),
+        schedule,
+        model,
+        step,
+        validate=partial(run.validate, data),
+        prepare=lambda: model.label_scale.copy_(torch.tensor([mean, deviation])),
+    )
+
+
+def _augmented(rgb: Tensor, random: np.random.Generator, noise: float) -> Tensor:
+    """`noise`, in 10-bit codes, stands for an encoder's: a repeated frame is not an exact copy."""
+    if random.random() < 0.5:
+        rgb = rgb.flip(-2)
+    if noise:
+        grain = torch.randn(*rgb.shape[1:-1], 1, device=rgb.device)
+        rgb = rgb + grain * (random.uniform(0, noise) / CODES)
+    return rgb
+
+
+def _stage(
+    name: str,
+    steps: int,
+    schedule: Schedule,
+    model: FluNet,
+    step: Callable[[Step], Figures],
+    **more: Any,
+) -> Stage:
+    config = model.config
+
+    def optimiser() -> torch.optim.Optimizer:
+        groups: dict[tuple[float, float], list[Tensor]] = {}
+        for key, weight in model.network.named_parameters():
+            share = 1 if key.startswith("head.") else config.backbone_rate_share
+            decay = config.weight_decay if weight.ndim == 2 else 0
+            groups.setdefault((schedule.rate * share, decay), []).append(weight)
+        return torch.optim.AdamW(
+            [{"params": ws, "lr": lr, "weight_decay": decay} for (lr, decay), ws in groups.items()],
+            fused=True,
+        )
+
+    every = -(-steps // config.validations)
+    weights = list(model.parameters())
+    return Stage(
+        name, steps, weights, optimiser, step, warm_cosine(steps), validate_every=every, **more
+    )

@@ -1,0 +1,1 @@
+"""What the four models share: data, the video loader, the trainer and model folders."""

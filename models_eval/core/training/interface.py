@@ -1,0 +1,174 @@
+"""What a model's folder implements, and what the trainer hands to it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from common.refusal import Refusal
+from models_eval.core.training.agreement import agreement
+from models_eval.core.training.data import Dataset, Example
+from models_eval.core.training.video import VideoLoader
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`score` is None when the model's answer is malformed. `explanation` is plain JSON."""
+
+    score: float | None
+    explanation: dict[str, Any] = field(default_factory=dict)
+
+
+class Model(torch.nn.Module):
+    # Prefixes of the parameters that `build` loads from a hub. They are saved only once trained.
+    pretrained: tuple[str, ...] = ()
+    # False for a model that chooses its own number formats, whatever the run's precision.
+    autocast: bool = True
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def stages(self, run: "Run") -> list["Stage"]:
+        """The plan of training. It is made again on resuming, so heavy work goes in `prepare`."""
+        raise NotImplementedError
+
+    def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
+        """Called in evaluation mode, without gradients."""
+        raise NotImplementedError
+
+    def assess_against(self, clip: Path, anchor: Path, loader: VideoLoader) -> Assessment:
+        """For a model that can compare a clip with another version of its source."""
+        raise Refusal("This model scores each clip alone. Leave out --anchor.")
+
+    def write_extras(self, folder: Path) -> None:
+        """Add files to the finished model folder."""
+
+    def read_extras(self, folder: Path) -> None:
+        """Read what `write_extras` wrote, after the weights are loaded."""
+
+
+@dataclass
+class Stage:
+    """A run of steps that trains `weights`, and nothing else, with one optimiser.
+
+    `step` calls `Step.backward` and returns figures to log, "loss" among them. `rate` scales the
+    optimiser's rates at each step. `validate` replaces `Run.validate`; it runs before the first
+    step, after the last and every `validate_every`. With `keep_best`, the stage ends with the
+    weights at which that figure was highest. `prepare` runs at the start and on resuming.
+
+    Whatever lasts from one step to the next must be in the model or in `state`, and be the same
+    in every process. Resuming copies into the tensors of `state` in place, after `prepare`.
+    """
+
+    name: str
+    steps: int
+    weights: list[torch.nn.Parameter]
+    optimiser: Callable[[], torch.optim.Optimizer]
+    step: Callable[["Step"], Figures]
+    rate: Callable[[int], float] | None = None
+    clip_norm: float | None = 1.0
+    validate: Callable[[], Figures] | None = None
+    validate_every: int = 0
+    keep_best: str = ""
+    prepare: Callable[[], None] | None = None
+    finish: Callable[[], None] | None = None
+    state: dict[str, torch.Tensor] = field(default_factory=dict)
+
+
+@dataclass
+class Run:
+    """`data` is what the run is judged on. `others` are any further releases and clips."""
+
+    model: Model
+    data: Dataset
+    others: list[Dataset]
+    loader: VideoLoader
+    seed: int
+    accelerator: Accelerator
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def cache(self) -> Path:
+        """A folder for whatever else is worth computing once. Other runs may share it."""
+        return self.loader.cache
+
+    def note(self, sentence: str) -> None:
+        """Say something on the model card."""
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def share(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """`function` of each item, in order. Each process works out a part and gets the whole."""
+        places = range(self.accelerator.process_index, len(items), self.accelerator.num_processes)
+        results = dict(gather_object([(place, function(items[place])) for place in places]))
+        return [results[place] for place in range(len(items))]
+
+    def predict(self, examples: Sequence[Example]) -> list[Assessment]:
+        was_training = self.model.training
+        self.model.eval()
+        with torch.no_grad():
+            assessments = self.share(lambda one: self.model.assess(one.clip, self.loader), examples)
+        self.model.train(was_training)
+        return assessments
+
+    def validate(self, data: Dataset | None = None) -> Figures:
+        """Agreement with the scores of the validation split."""
+        examples = [example for example in (data or self.data).val if example.score is not None]
+        predictions = [assessment.score for assessment in self.predict(examples)]
+        return agreement(predictions, [example.score for example in examples])
+
+
+@dataclass
+class Step:
+    """One step of a stage. `random` and torch are seeded by the run, stage, step and process.
+
+    `backward` may be called many times. The trainer then averages the gradients over the
+    processes and updates the weights; call `update` to do that within a step.
+    """
+
+    index: int
+    steps: int
+    random: np.random.Generator
+    backward: Callable[[torch.Tensor], None]
+    update: Callable[[], None]
+    stage_seed: tuple[int, ...]
+    process: int = 0
+    processes: int = 1
+
+    @property
+    def fraction(self) -> float:
+        """0 at the stage's first step and 1 at its last."""
+        return self.index / max(self.steps - 1, 1)
+
+    def batch(self, items: Sequence[Item], size: int) -> list[Item]:
+        """This process's next `size` items, from shuffled passes over all of them."""
+        first = (self.index * self.processes + self.process) * size
+        places = [divmod(place, len(items)) for place in range(first, first + size)]
+        orders = {
+            epoch: np.random.default_rng([*self.stage_seed, epoch]).permutation(len(items))
+            for epoch in {epoch for epoch, _ in places}
+        }
+        return [items[orders[epoch][place]] for epoch, place in places]
+
+
+def warm_cosine(steps: int, warm_share: float = 0.1) -> Callable[[int], float]:
+    """A `Stage.rate` that rises in a line and then falls along a cosine."""
+    warm = max(round(steps * warm_share), 1)
+
+    def rate(index: int) -> float:
+        if index < warm:
+            return (index + 1) / warm
+        return (1 + math.cos(math.pi * (index - warm) / max(steps - warm, 1))) / 2
+
+    return rate
