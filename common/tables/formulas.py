@@ -25,11 +25,9 @@ def _defuse(cells: pd.Series) -> pd.Series:
 
 
 def has_returns(frame: pd.DataFrame) -> bool:
-    texts = [
-        frame.columns,
-        *(cells.unique() for _, cells in frame.select_dtypes(exclude="number").items()),
-    ]
-    return any("\r" in str(text) for column in texts for text in column)
+    columns = [frame.columns.to_series(), *(cells for _, cells in frame.items())]
+    texts = (cells.astype("str") for cells in columns if not pd.api.types.is_numeric_dtype(cells))
+    return any(text.str.contains("\r", regex=False).any() for text in texts)
 
 
 def restored(text: pa.Array) -> pa.Array:

@@ -62,9 +62,10 @@ class VoteFile:
         """Warn of names that look like one name typed twice. Ids may differ so, and are kept."""
         warnings = []
         for kind in ("rater", "stimulus", "content", "condition"):
-            if found := [self.votes[c].drop_duplicates() for c in self.votes if c.startswith(kind)]:
-                names = pd.concat([column.astype(str) for column in found]).drop_duplicates()
-                plain = names.str.normalize("NFKC").str.lower().str.rstrip(".,;")
+            if found := [self.votes[c] for c in self.votes.columns if c.startswith(kind)]:
+                names = pd.concat(map(_distinct, found)).drop_duplicates()
+                plain = names if names.str.isascii().all() else names.str.normalize("NFKC")
+                plain = plain.str.lower().str.rstrip(".,;")
                 if (twins := plain.duplicated().to_numpy()).any():
                     one, other, *_ = names[(plain == plain[twins].iloc[0]).to_numpy()]
                     warnings.append(
@@ -86,3 +87,7 @@ class VoteFile:
         if found.empty:
             raise Refusal(f"No clip has the condition {quoted(named)}. Check its spelling.")
         return found.tolist()
+
+
+def _distinct(column: pd.Series) -> pd.Series:
+    return column.astype("category").cat.categories.to_series().astype(str)
