@@ -42,5 +42,5 @@ def votes_by_name(found: VoteFile) -> pd.DataFrame:
         score = np.select([votes["winner"] == first, votes["winner"] == second], [1.0, -1.0], 0.0)
     else:
         score = votes["score"].to_numpy()
-    named = {"stimulus": content + first, "other": content + second, "score": score}
-    return votes[["rater"]].assign(**named).reset_index(drop=True)
+    named = votes[["rater"]].assign(stimulus=content + first, other=content + second, score=score)
+    return named.reset_index(drop=True)

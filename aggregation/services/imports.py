@@ -77,7 +77,8 @@ def import_study(
 
 def _check_lengths(clips: "pd.DataFrame") -> None:
     for column in clips.columns:
-        limit = Stimulus._meta.get_field(column).max_length  # type: ignore[union-attr]
+        field: Any = Stimulus._meta.get_field(column)
+        limit = field.max_length
         if (wrong := (clips[column].str.len() > limit) | clips[column].str.contains("\0")).any():
             raise Refusal(
                 f"The {column} {quoted(clips[column][wrong].iloc[0])} is not text of up to "

@@ -56,7 +56,7 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
     run.progress(0.7, "Writing the report")
     report = report_on(study, votes, scaled)
     figures = scaled.stimuli.filter(items=FIGURES + EXTRAS).astype(object)
-    rows = figures.where(figures.notna(), None).to_dict("records")
+    rows: Any = figures.where(figures.notna(), None).to_dict("records")
     ids = _stimulus_ids(study, scaled.stimuli, scaled.recipe.paired)
     scoring = Scoring(
         study=study,
@@ -73,7 +73,7 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
         created_by=run.job.owner,
     )
     scores = [
-        Score(scoring=scoring, stimulus_id=stimulus_id, **row)  # type: ignore[misc]
+        Score(scoring=scoring, stimulus_id=stimulus_id, **row)
         for stimulus_id, row in zip(ids, rows, strict=True)
     ]
     with run.writing():

@@ -6,9 +6,9 @@ from typing import Literal
 class Column:
     """A column to read. Headers match whatever their case, spacing and punctuation.
 
-    The name is tried first, then each alias in order. `category` is text that repeats, held as a
-    pandas categorical. An optional column may be absent. With `blanks`, an empty cell is read as
-    "" or NaN; without, it is refused.
+    The name is tried first, then each alias in order. `category` is one-line text that repeats,
+    held as a pandas categorical. An optional column may be absent. With `blanks`, an empty cell is
+    read as "" or NaN; without, it is refused.
     """
 
     name: str

@@ -27,6 +27,7 @@ MAX_BYTES = 4 << 30
 MAX_WORKBOOK_BYTES = 400 << 20
 MAX_GZIP_RATIO = 300
 HEAD_ROWS = 50
+TITLE_ROWS = 6
 HEAD_CHARACTERS = 1 << 20
 BLOCK_BYTES = 16 << 20
 SEPARATORS = ",;\t|"
@@ -36,6 +37,8 @@ Rows = Sequence[Sequence[str]]
 
 
 def load(path: Path, columns: Sequence[Column], name: str, header: Sequence[str]) -> Table:
+    if path.exists() and not path.is_file():
+        raise Refusal(f"{name} is a folder or a pipe. Save the table as a file, and name that.")
     with path.open("rb") as file:
         magic = file.read(4)
     loader = _Loader(path, name, {key for column in columns for key in column.keys}, list(header))
@@ -77,8 +80,9 @@ class _Loader:
         # A title is narrower than the table. A wide table's header may lack its corner cell.
         full = max(max(filled) - 1, min(max(filled), 2))
         place = max(range(len(rows)), key=lambda n: (known[n] > 1 and known[n], filled[n] >= full))
-        if known[place] < 2 and filled[place] < max(filled):
-            place = next((n for n in range(len(rows)) if known[n] and filled[n] >= full), place)
+        if not known[place]:
+            near = range(place, min(place + TITLE_ROWS, len(rows)))
+            place = next((n for n in near if known[n] and filled[n] >= full), place)
         return (known[place], filled[place]), place + 1, [cell.strip() for cell in rows[place]]
 
     def text(self, compressed: bool) -> Table:
@@ -128,7 +132,7 @@ class _Loader:
         numbers = np.arange(above + 1, above + 1 + count + len(uneven))
         if uneven:
             aside = np.array([number for number, _ in uneven])
-            rows = [next(_split(text, separator), []) for _, text in uneven]
+            rows: Rows = [next(_split(text, separator), []) for _, text in uneven]
             batches.append(self.batch(rows, aside, len(header)))
             numbers = np.concatenate([np.delete(numbers, aside - above - 1), aside])
         body = pa.Table.from_batches(batches)

@@ -28,7 +28,11 @@ class Cells:
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> "Cells":
         coded = column.combine_chunks()
-        tidy = restored(pc.utf8_trim_whitespace(coded.dictionary)).dictionary_encode()
+        texts = coded.dictionary
+        # After a separator and a space, the parser takes quotation marks for part of the text.
+        if pc.any(pc.starts_with(texts, " ")).as_py():
+            texts = pc.replace_substring_regex(texts, r'^ +"([^"]*)" *$', r"\1")
+        tidy = restored(pc.utf8_trim_whitespace(texts)).dictionary_encode()
         return cls(tidy.dictionary, tidy.indices.to_numpy()[coded.indices.to_numpy()])
 
     def where(self, chosen_texts: pa.Array | np.ndarray) -> np.ndarray:
@@ -80,6 +84,8 @@ class Table:
         texts = pd.Index(cells.texts.filter(used), dtype="str")
         codes = (np.cumsum(used, dtype=np.int32) - 1)[cells.codes]
         if column.kind == "category":
+            broken = cells.where(pc.match_substring(cells.texts, "\n"))
+            self.refuse_any(place, broken, "runs over several lines. Check its quotation marks")
             return pd.Categorical.from_codes(codes, categories=texts)
         return texts.array.take(codes)
 

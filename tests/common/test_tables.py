@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 
 import openpyxl
 import pandas as pd
@@ -95,6 +96,12 @@ def test_optional_blank_and_renamed_columns(tmp_path):
 def test_refusals_name_the_cause(tmp_path, content, message):
     with pytest.raises(Refusal, match=message):
         read(tmp_path, content)
+
+
+def test_a_pipe_is_refused_before_any_of_it_is_lost(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(Refusal, match="pipe"):
+        read_table(tmp_path / "pipe", COLUMNS)
 
 
 def test_size_limits(tmp_path, monkeypatch):

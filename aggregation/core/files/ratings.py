@@ -23,6 +23,7 @@ STIMULUS = Column(
 SCORE = Column("score", ("rating", "vote", "opinion score", "os", "mos"), "number", blanks=True)
 CONDITION = Column("condition", ("hrc",), "category", optional=True, blanks=True)
 
+WIDEST_SCALE = (-1e12, 1e12)
 AVERAGES = {"mos", "dmos", "mean", "average", "avg", "median", "score"}
 SUMMARIES = AVERAGES | {"std", "stdev", "stddev", "sd", "sos", "var", "ci", "ci95", "95ci"}
 TOTALS = {"sum", "total", "count"}
@@ -75,7 +76,7 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
     if (key := table.find(row_name)) is None and layout.stimulus:
         return None
     if key is None and labels.shape[1] == 2:
-        names = pd.Series(_joined_names(labels), index=labels.index)
+        names = _joined_names(labels)
     else:
         key = (table.find(Column("name")) or 0) if key is None else key
         names = pd.Series(table.read(key, row_name), index=labels.index)
@@ -83,8 +84,10 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
     places = [place for place in others if _holds_votes(table, place)]
     if len(places) < 2 or names.duplicated().mean() > 0.3:
         return None
+    if key is not None and table.find(row_name) is None:
+        _check_corner(table, key, places)
     if names.duplicated().any():
-        row = names.duplicated().idxmax()
+        row = names.index[names.duplicated()][0]
         raise Refusal(
             f"{table.name}, row {row}: {quoted(names[row])} has a row already. Merge the two, or "
             "use a table with a row for each vote."
@@ -95,7 +98,7 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
         raise Refusal(f"{table.name} has several columns named {twin}. Rename all but one.")
 
     is_summary = np.array([header_key(name) in SUMMARIES | TOTALS for name in names])
-    grid = np.column_stack([table.read(place, SCORE) for place in places])
+    grid = np.column_stack([np.asarray(table.read(place, SCORE)) for place in places])
     grid[is_summary] = np.nan
     if not _agrees_with_averages(table, others, grid):
         return None
@@ -115,6 +118,19 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
     shape = f"a row for each {row_name.name} and a column for each {column_name.name}"
     left_out = f" Not read as votes: {', '.join(map(quoted, skipped[:20]))}." if skipped else ""
     return _finished(table, votes, [f"Read as {shape}.{left_out}"])
+
+
+def _check_corner(table: Table, key: int, places: list[int]) -> None:
+    """With no known header on the names, the first row or column may really hold votes."""
+    corner, heads = table.header[key], [table.header[place] for place in places]
+    digits = "0123456789.,-"
+    all_numbers = not any(head.strip(digits) for head in heads)
+    one_of_the_raters = corner.rstrip(digits) == heads[0].rstrip(digits) and table.has_numbers(key)
+    if corner and (all_numbers or one_of_the_raters):
+        raise Refusal(
+            f"{table.name} may lack a header row or a column of names: {quoted(corner)} is not a "
+            "known header. Head the column of clips' names “stimulus”."
+        )
 
 
 def _holds_votes(table: Table, place: int) -> bool:
@@ -145,14 +161,14 @@ def _check_alike(table: Table, heads: pd.Index, grid: np.ndarray) -> None:
 
 
 def _check_scale(table: Table, place: int, scores: np.ndarray, layout: Layout) -> None:
-    if layout.scale:
-        low, high = layout.scale
-        problem = f"is outside the scale {low:g} to {high:g}. Correct the vote or the scale"
-        table.refuse_any(place, (scores < low) | (scores > high), problem)
+    low, high = layout.scale or WIDEST_SCALE
+    problem = f"is outside the scale {low:g} to {high:g}. Correct the vote or the scale"
+    table.refuse_any(place, (scores < low) | (scores > high), problem)
 
 
-def _joined_names(labels: pd.DataFrame) -> pd.Categorical:
-    return pd.Categorical(labels["content"].astype(str) + "/" + labels["condition"].astype(str))
+def _joined_names(labels: pd.DataFrame) -> pd.Series:
+    names = labels["content"].astype(str) + "/" + labels["condition"].astype(str)
+    return names.astype("category")
 
 
 def _finished(table: Table, votes: pd.DataFrame, warnings: list[str]) -> VoteFile:

@@ -49,7 +49,7 @@ def _votes(dataset: dict[str, Any], name: str, scale: Scale, most_votes: int) ->
     sources = {_text(source["content_id"]): source for source in dataset.get("ref_videos", ())}
     names = _clip_names(clips)
     contents = _content_names(clips, sources)
-    rows = []
+    rows: list[tuple[Any, int, float]] = []
     for place, clip in enumerate(clips):
         for rater, score in _answers(clip["os"]):
             if len(rows) > most_votes:
