@@ -11,8 +11,9 @@ Measures = dict[str, Any]
 
 # Fewer answers than this can be all alike by chance.
 LEAST_ANSWERS = 8
-# An error counts only when it is past its threshold by this many standard errors.
-MARGIN = 2
+# The mean error of n trials may pass its threshold by this over the root of n, as honest luck can.
+# A choice is wholly right or wrong, so it needs more room than a rating.
+RATING_MARGIN, CHOICE_MARGIN = 0.5, 1.5
 
 
 class Answer(NamedTuple):
@@ -82,11 +83,10 @@ def reasons_not_to_use(design: Design, measures: Measures) -> list[str]:
 
 def _quality_reasons(design: Design, measures: Measures) -> Iterator[str]:
     limits = design.screening
-    # A choice is right or wrong, so its error scatters twice as widely as a rating's.
-    scatter = 0.5 if design.protocol == "pair" else 0.25
+    margin = CHOICE_MARGIN if design.protocol == "pair" else RATING_MARGIN
     for check, limit in (("golden", limits.max_golden_error), ("repeat", limits.max_repeat_error)):
         if trials := measures.get(f"{check}_trials"):
-            error, allowed = measures[f"{check}_error"], limit + MARGIN * scatter / sqrt(trials)
+            error, allowed = measures[f"{check}_error"], limit + margin / sqrt(trials)
             if error > allowed:
                 yield (
                     f"{check.capitalize()} error: off by {error:.0%} of the scale over "

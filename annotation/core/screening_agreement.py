@@ -16,10 +16,10 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 
 LEAST_SESSIONS = 5
-PRIOR_GUESSING = 0.15
+PRIOR_GUESSING = 0.12
 ROUNDS = 3
-# Honest sessions scatter with heavy tails: Student's t with four degrees of freedom.
-T_FREEDOM, T_PEAK = 4, 0.375
+# Honest sessions scatter with heavy tails: Student's t with these degrees of freedom and peak.
+T_FREEDOM, T_PEAK = 8, 0.3867
 # How many votes a fallback (the condition's mean, the clips' strengths) is worth.
 FALLBACK_VOTES = 2
 # The mean error of a guess, as a share of the scale.
@@ -93,8 +93,8 @@ def agreement(
     count = len(measures)
     answers = np.bincount(votes.session, minlength=count)
     judged = answers >= LEAST_ANSWERS
-    weight = np.array(trusted, dtype=float)
-    if (weight * judged).sum() < LEAST_SESSIONS:
+    weight, typical = np.array(trusted, dtype=float), judged & np.array(trusted)
+    if typical.sum() < LEAST_SESSIONS:
         return np.full(count, np.nan), np.full(count, np.nan)
 
     def mean(values: Floats) -> Floats:
@@ -110,7 +110,6 @@ def agreement(
         others = centred(consensus(weight[votes.session]))
         spread = np.sqrt(mean(others**2))
         r = mean(own * others) / np.maximum(spread * np.sqrt(mean(own**2)), 1e-12)
-        typical = judged & np.array(trusted)
         odds = np.log(PRIOR_GUESSING / (1 - PRIOR_GUESSING))
         odds += _agreement_evidence(np.arctanh(r.clip(-0.999, 0.999)), chance, spread, typical)
         odds += _check_evidence(measures, "golden", guess_error, weight)

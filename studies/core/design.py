@@ -101,7 +101,7 @@ class Thresholds(Settings):
         0.25, "Mean distance between two answers on a clip, as a share of the scale.", within=(0, 1)
     )
     min_spread: float = setting(
-        0.05, "Standard deviation of the answers, as a share of the scale.", within=(0, 0.5)
+        0.03, "Standard deviation of the answers, as a share of the scale.", within=(0, 0.5)
     )
     min_decision_seconds: float = setting(
         0.3, "Median time from a clip's end to the vote.", within=(0, 30)

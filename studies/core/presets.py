@@ -87,12 +87,12 @@ PRESETS = {
     "dcr": Preset(
         "DCR",
         "The reference, then the clip; five points of impairment.",
-        STANDARD.changed(protocol="dcr", clips_per_session=30),
+        STANDARD.changed(protocol="dcr"),
     ),
     "ccr": Preset(
         "CCR",
         "The reference and the clip in either order; seven points from much worse to much better.",
-        STANDARD.changed(protocol="ccr", clips_per_session=30),
+        STANDARD.changed(protocol="ccr"),
     ),
     "pair": Preset(
         "Pairwise choice",
