@@ -139,7 +139,9 @@ def fill(study: Any) -> None:
     with transaction.atomic():
         raters = Rater.objects.bulk_create(Rater() for _ in range(6000))
         sessions = Session.objects.bulk_create(
-            Session(study=study, rater=raters[n % 6000], measures={"answers": 40, "faults": 0}, **done)
+            Session(
+                study=study, rater=raters[n % 6000], measures={"answers": 40, "faults": 0}, **done
+            )
             for n in range(len(queue) // 40 + 1)
         )
         add_votes(

@@ -202,6 +202,8 @@ class Design(Settings):
             raise BadSetting("max_votes_per_clip", "must be at least the votes per clip.")
         if self.hidden_reference and self.clips_per_session < 4:
             raise BadSetting("clips_per_session", "must be 4 or more with a hidden reference.")
+        if len({one.text for one in self.questionnaire}) < len(self.questionnaire):
+            raise BadSetting("questionnaire", "has the same question twice. Reword one.")
         if not self.consent:
             raise BadSetting("consent", "is empty. Tell raters what they agree to.")
 

@@ -77,7 +77,8 @@ def _checked(one: Field[Any], kind: Any, value: Any) -> Any:
         if not isinstance(value, kind | Mapping):
             raise BadSetting(one.name, "must be a table of settings.")
         return kind.from_dict(value) if isinstance(value, Mapping) else value
-    if type(value) is not kind and not (kind is float and isinstance(value, float | int)):
+    fits = isinstance(value, float | int if kind is float else kind)
+    if not fits or isinstance(value, bool) != (kind is bool):
         raise BadSetting(one.name, f"must be {KIND_NAMES[kind]}, not {value!r:.40}.")
     if (within := one.metadata["within"]) and not within[0] <= value <= within[1]:
         raise BadSetting(one.name, f"must be from {within[0]:,} to {within[1]:,}.")
@@ -88,5 +89,5 @@ def _checked(one: Field[Any], kind: Any, value: Any) -> Any:
     if kind is str:
         if len(value) > MAX_TEXT or "\0" in value:
             raise BadSetting(one.name, f"must be plain text of at most {MAX_TEXT:,} characters.")
-        return value.replace("\r\n", "\n").strip()
+        return "\n".join(value.splitlines()).strip()
     return kind(value)
