@@ -161,6 +161,14 @@ def override(session: Session, decision: str, value: bool | None, reason: str, b
     screen_session(session)
 
 
+@transaction.atomic
+def leave_out(sessions: QuerySet[Session], reason: str, by: User) -> None:
+    # Sessions are always locked before their study, so all of them are locked first.
+    rows = screened_sessions().filter(pk__in=sessions).select_for_update(no_key=True)
+    for session in list(rows.order_by("pk")):
+        override(session, Override.Decision.USE, False, reason, by)
+
+
 def block(rater: Rater, owner: User, reason: str, by: User) -> None:
     """Keep a rater from starting a session in any of this owner's studies."""
     Block.objects.get_or_create(

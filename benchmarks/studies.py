@@ -34,8 +34,10 @@ def crowd(owner: Any) -> None:
     from tests.support.crowd_model import BAD_KINDS, run_crowd
     from tests.support.studies import live_study
 
-    print("\n| Simulated crowd | Bad sessions excluded (target 95%) | Honest excluded (target 3%) "
-          "| Honest unpaid | Clips short of target | Guessers who pass traps, excluded |")  # fmt: skip
+    print(
+        "\n| Simulated crowd | Bad sessions excluded (target 95%) | Honest excluded (target 3%) "
+        "| Honest unpaid | Clips short of target | Guessers who pass traps, excluded |"
+    )
     print("| --- " * 6 + "|")
     for seed, (title, (preset, changes)) in enumerate(PROTOCOLS.items()):
         make = partial(live_study, owner, preset, conditions=CONDITIONS, **changes)

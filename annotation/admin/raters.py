@@ -78,12 +78,11 @@ class RaterPage(ReadOnlyPage):
         """The rater can start no further session in your studies. Pay for their work so far is
         not affected. The block is logged with your name."""
         user, reason = request.user, form.cleaned_data["reason"]
-        sessions = visible(screening.screened_sessions().filter(rater=rater), user)
         with transaction.atomic():
             for owner in _owners(user, rater):
                 screening.block(rater, owner, reason, user)
-            for session in sessions if form.cleaned_data["leave_out"] else ():
-                screening.override(session, "use", False, reason, user)
+            if form.cleaned_data["leave_out"]:
+                screening.leave_out(visible(rater.sessions.all(), user), reason, user)
         return "The rater is blocked."
 
     @Operation(title="Unblock", when=lambda rater: rater.is_blocked)

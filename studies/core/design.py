@@ -28,6 +28,7 @@ ONLY_FOR = {
     "pairs": ("pair",),
     "comparisons_per_source": ("pair",),
     "target_interval": ("acr", "dcr", "ccr"),
+    "max_votes_per_clip": ("acr", "dcr", "ccr"),
 }
 CONSENT = (
     "This is a research study of how people judge video. You will watch short clips and rate "

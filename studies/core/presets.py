@@ -46,7 +46,7 @@ PRESETS = {
     ),
     "fluency": Preset(
         "FluVid fluency",
-        "Smoothness of foreground, background and camera motion on five levels, 20 votes a clip.",
+        "Smoothness of motion on five levels, 20 votes a clip.",
         STANDARD.changed(
             question="How smooth is the motion in this clip?",
             labels=("Very choppy", "Choppy", "Fairly smooth", "Smooth", "Perfectly smooth"),

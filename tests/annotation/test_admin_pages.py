@@ -102,10 +102,7 @@ def test_a_stranger_reaches_nothing(client, researcher, stranger):
     for subject, views in {
         session: ["decisions", "cast_votes", "device_facts", "questionnaire", "override"],
         session.rater: ["record", "block", "unblock"],
-        session.study: ["progress", "golden_from_pilot"],
+        session.study: ["progress"],
     }.items():
         assert {client.post(admin_url(subject, view)).status_code for view in views} == {404}
     assert client.get(admin_url(ClipReport.objects.get())).status_code == 302
-    own = live_study(stranger)
-    form = client.get(admin_url(own, "golden_from_pilot")).context["form"]
-    assert list(form.fields["pilot"].queryset) == [own]

@@ -4,7 +4,6 @@ import pytest
 from annotation import screening, votes
 from annotation.core import screening as rules
 from annotation.core.screening_agreement import reliability
-from annotation.golden import set_golden_from_pilot
 from annotation.models import Rater, Vote
 from annotation.screening_jobs import screen_studies
 from common.models import Job
@@ -13,7 +12,7 @@ from studies import plan, services
 from studies.core.design import Design
 from tests.support.crowd_model import BAD_KINDS, Person, rate_session, run_crowd, true_quality
 from tests.support.real_raters import screen_real_raters
-from tests.support.studies import draft_study, live_study, rated_study
+from tests.support.studies import live_study, rated_study
 
 pytestmark = pytest.mark.django_db
 
@@ -162,22 +161,3 @@ def test_a_rater_gets_no_more_work_after_a_second_unusable_session(researcher):
     for barred in (False, True):
         rate_session(study, Person(study.design, true_quality(study), "constant"), rater=rater)
         assert screening.is_barred(study, rater) == barred
-
-
-def test_a_pilot_gives_golden_clips_from_across_the_scale(researcher):
-    pilot = rated_study(researcher)
-    study = draft_study(researcher, collection=pilot.collection)
-    set_golden_from_pilot(study, pilot, 4)
-    means = votes.used_ratings(pilot).groupby("stimulus")["score"].mean()
-    assert study.golden == pytest.approx(means[list(study.golden)].to_dict(), abs=0.01)
-    assert sorted((means.rank(method="first")[list(study.golden)] - 1) // 4) == [0, 1, 2, 3]
-    with pytest.raises(Refusal, match="another protocol"):
-        set_golden_from_pilot(draft_study(researcher, "acr"), pilot)
-
-
-def test_a_pilot_of_pairs_gives_golden_pairs_that_honest_raters_get_right(researcher):
-    study = rated_study(researcher, "pair", votes_per_clip=12)
-    set_golden_from_pilot(study, study, 6)
-    truth, known = true_quality(study), study.items.exclude(expected=None)
-    assert len(known) == 3
-    assert all((truth[i.stimulus_id] - truth[i.other_id]) * i.expected > 0 for i in known)
