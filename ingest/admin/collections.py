@@ -79,17 +79,6 @@ class CollectionPage(Page):
         for collection in queryset:
             services.delete_collection(collection)
 
-    def render_change_form(
-        self, request: Any, context: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> Any:
-        response: Any = super().render_change_form(request, context, *args, **kwargs)
-        if not request.user.is_superuser:
-            shown, hidden = response.context_data, self.parts["import_clips"]
-            shown["buttons"] = [
-                one for one in shown.get("buttons", []) if one["part"] is not hidden
-            ]
-        return response
-
     @Operation(title="Upload clips", form=forms.UploadForm, primary=True, order=10)
     def upload(self, request: Any, collection: Collection, form: forms.UploadForm) -> str:
         """Each clip is checked on its own. One that is refused says why, and stops no other."""
@@ -97,7 +86,7 @@ class CollectionPage(Page):
         sources = services.add_uploads(collection, clips, request.user, manifest)
         return f"{counted(len(sources), 'clip')} uploaded for checking."
 
-    @Operation(title="Import a folder", form=forms.ImportForm, order=11)
+    @Operation(title="Import a folder", admins_only=True, form=forms.ImportForm, order=11)
     def import_clips(self, request: Any, collection: Collection, form: forms.ImportForm) -> str:
         """Clips are copied in, from sub-folders too. Importing again adds only what is new."""
         location, manifest = form.cleaned_data["location"], form.cleaned_data["manifest"]
