@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from math import ceil
+from dataclasses import asdict
 from random import Random
-from statistics import fmean
 from typing import Any
 
 import tomli_w
@@ -19,15 +17,14 @@ from ingest.models import Collection, Source
 from studies.clips import accepted_sources, as_clips, chosen_renditions, offered_renditions
 from studies.core import preflight as checks
 from studies.core.design import Design, parse_toml
-from studies.core.items import Clip, by_content, golden_pairs, new_items
+from studies.core.items import Clip, golden_pairs, new_items
 from studies.core.presets import find_preset
+from studies.core.workload import Workload, estimate
 from studies.models import Item, Stimulus, Study
 from transcode.services import is_transcoding
 
 State = Study.State
 MAX_GOLDEN_CLIPS = 2_000
-# Guesses, for the estimate of a session's length.
-SECONDS_TO_VOTE, MINUTES_TO_START = 3, 3
 
 
 def create_study(
@@ -54,32 +51,15 @@ def change_design(study: Study, /, **changes: Any) -> None:
     study.save(update_fields=["stored_design"])
 
 
-@dataclass(frozen=True)
-class Workload:
-    clips: int
-    sources: int
-    votes: int
-    sessions: int
-    session_minutes: float
-
-
 def workload(study: Study) -> Workload:
-    """The work that the design asks for, before drop-outs, exclusions and adaptive rounds."""
-    design = study.design
-    clips = checks.complete_clips(design, as_clips(chosen_renditions(study)))
-    sizes = [len(versions) for versions in by_content(clips).values()]
-    items, votes = len(clips), len(clips) * design.votes_per_clip
-    if design.protocol == "pair":
-        items = sum(size * (size - 1) // 2 for size in sizes)
-        votes = sum(map(design.comparisons_for, sizes))
-    if not items:
-        return Workload(0, 0, 0, 0, 0)
-    tests = min(items, design.clips_per_session)
-    checking = design.repeat_rate + design.trap_rate + design.gold_rate * bool(study.golden)
-    plays = 1 if design.side_by_side else design.clips_per_trial
-    trial_seconds = plays * fmean(clip.duration for clip in clips) + SECONDS_TO_VOTE
-    minutes = (tests * (1 + checking) + design.training_clips) * trial_seconds / 60
-    return Workload(len(clips), len(sizes), votes, ceil(votes / tests), minutes + MINUTES_TO_START)
+    return review(study)[1]
+
+
+def review(study: Study) -> tuple[list[str], Workload]:
+    """The pre-flight check and the workload, from one reading of the clips."""
+    clips, design = as_clips(chosen_renditions(study)), study.design
+    work = estimate(design, checks.complete_clips(design, clips), bool(study.golden))
+    return _problems(study, clips), work
 
 
 def preflight(study: Study) -> list[str]:

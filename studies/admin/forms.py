@@ -17,9 +17,9 @@ from studies.models import Study
 
 
 def preflight_report(study: Study) -> str:
-    problems = services.preflight(study)
-    context = {"problems": problems, "work": None if problems else services.workload(study)}
-    return render_to_string("studies/preflight.html", context | {"study": study})
+    problems, work = services.review(study)
+    context = {"study": study, "problems": problems, "work": work}
+    return render_to_string("studies/preflight.html", context)
 
 
 class NewStudyForm(forms.ModelForm[Study]):

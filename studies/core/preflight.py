@@ -51,10 +51,12 @@ def problems(
             yield f"{what} for {names}. Make those clips, or skip incomplete sources in the design."
     if unknown := set(design.conditions) - {clip.condition for clip in clips}:
         yield f"No clip has the condition {some(unknown)}. Take it out of the design."
-    if twice := [name for name, n in Counter(clip.name for clip in clips).items() if n > 1]:
+    content_of = {clip.name: clip.content for clip in usable}
+    if len(content_of) < len(usable):
+        twice = [name for name, n in Counter(clip.name for clip in usable).items() if n > 1]
         yield f"Two clips share the name {some(twice)}. Choose one kind of clip in the design."
     yield from _source_problems(design, by_content(usable))
-    yield from golden_problems(design, golden, {clip.name: clip.content for clip in usable})
+    yield from golden_problems(design, golden, content_of)
 
 
 def _source_problems(design: Design, groups: Mapping[str, list[Clip]]) -> Iterator[str]:
@@ -62,9 +64,9 @@ def _source_problems(design: Design, groups: Mapping[str, list[Clip]]) -> Iterat
         unclear := [name for name in groups if sum(c.is_reference for c in groups[name]) > 1]
     ):
         yield f"More than one reference for {some(unclear)}. Choose conditions with only one."
-    lengths = {name: [clip.duration for clip in groups[name]] for name in groups}
+    lengths = ((name, [clip.duration for clip in groups[name]]) for name in groups)
     if design.side_by_side and (
-        uneven := [name for name, s in lengths.items() if max(s) - min(s) > MAX_LENGTH_GAP_SECONDS]
+        uneven := [name for name, s in lengths if max(s) - min(s) > MAX_LENGTH_GAP_SECONDS]
     ):
         yield (
             f"The versions of {some(uneven)} differ in length, so they cannot play in sync. "

@@ -20,6 +20,7 @@ from studies.models import Item, Slot, Study
 from studies.plan import slots
 from studies.plan.targets import active_items, is_complete
 
+QUEUE = ("-need", "shuffle", "id")
 SPARE_CLIPS = 30
 GOLDEN_CLIPS_READ = 300
 
@@ -67,7 +68,10 @@ def reserve(study: Study, holder: int, rater: int, *, training: bool = True) -> 
     if Slot.objects.filter(holder=holder).exists():
         raise Refusal("This session already has its trials. Resume it.")
     check_work(study, rater)
-    trials = _draw(study, _unseen(study, rater), training, f"{study.seed}:{holder}")
+    unseen = _unseen(study, rater)
+    # The head of the queue gets a new number at each use, so it seeds this session alone.
+    seed = f"{study.seed}:{unseen.order_by(*QUEUE).values_list('shuffle', flat=True)[0]}"
+    trials = _draw(study, unseen, training, seed)
     held = slots.take(study, holder, rater, (one for one in trials if one.role == "test"))
     return [replace(t, slot_id=held[t.item_id]) if t.role == "test" else t for t in trials]
 
@@ -106,7 +110,7 @@ def _draw(
     study: Study, items: QuerySet[Item], training: bool, seed: int | str
 ) -> list[PlannedTrial]:
     design = study.design
-    queue = items.order_by("-need", "shuffle", "id")
+    queue = items.order_by(*QUEUE)
     tests, spare = _choose(design, queue, ceil(design.clips_per_session / 2))
     contents = {one.content for one in tests}
     if (

@@ -11,6 +11,7 @@ from common.refusal import Refusal
 from studies import plan, services
 from studies.core.design import Design
 from tests.support.crowd_model import BAD_KINDS, Person, rate_session, run_crowd, true_quality
+from tests.support.rating import ApiRater, bare_study
 from tests.support.real_raters import screen_real_raters
 from tests.support.studies import live_study, rated_study
 
@@ -161,3 +162,20 @@ def test_a_rater_gets_no_more_work_after_a_second_unusable_session(researcher):
     for barred in (False, True):
         rate_session(study, Person(study.design, true_quality(study), "constant"), rater=rater)
         assert screening.is_barred(study, rater) == barred
+
+
+@pytest.mark.parametrize("preset, worst, best", [("dcr", 1, 5), ("ccr", -1, 0), ("pair", 1, 5)])
+def test_right_answers_through_the_rater_s_api_make_no_error(researcher, preset, worst, best):
+    study = bare_study(
+        researcher, preset, clips_per_session=10, gold_rate=0.3, trap_rate=0.2, repeat_rate=0.2
+    )
+    scores = {"360p_200k": worst, "reference": best}
+    clips = study.stimuli.filter(condition__in=scores)
+    services.set_golden_clips(study, {clip.name: scores[clip.condition] for clip in clips})
+    session = ApiRater.arrive(study).finish().session
+    assert [session.measures[f"{check}_error"] for check in ("golden", "repeat", "trap")] == [
+        0,
+        0,
+        0,
+    ]
+    assert (session.pay, session.use, plan.progress(study).done) == (True, True, 10)
