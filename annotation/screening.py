@@ -103,7 +103,8 @@ def screen_study(
         with writing():
             _record(design, {pk: found[pk] for pk in changed[start : start + SESSIONS_PER_WRITE]})
 
-    used = np.isin(rows["session"], study.sessions.filter(use=True).values_list("pk", flat=True))
+    in_use = list(study.sessions.filter(use=True).values_list("pk", flat=True))
+    used = np.isin(rows["session"], in_use)
     outcome = {
         "sessions": len(ids),
         "reliability": reliability(votes.item[used], votes.score[used]),

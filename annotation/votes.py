@@ -74,13 +74,13 @@ def used_comparisons(study: Study) -> "pd.DataFrame":
     return table.assign(score=rows["score"]) if study.design.protocol == "ccr" else table
 
 
-def _raters(study: Study, rows: "np.ndarray[Any, Any]") -> "pd.Categorical":
+def _raters(study: Study, rows: "np.ndarray[Any, Any]") -> "pd.Categorical[str]":
     return _look_up(study.sessions.all(), rows["session"], "rater__pseudonym")[0]
 
 
 def _look_up(
     rows: QuerySet[Any], ids: "np.ndarray[Any, Any]", *fields: str
-) -> list["pd.Categorical"]:
+) -> list["pd.Categorical[str]"]:
     import pandas as pd
 
     table = pd.DataFrame(list(rows.values_list("pk", *fields)), columns=["pk", *fields])

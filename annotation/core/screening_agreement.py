@@ -59,7 +59,8 @@ class OthersMean:
         return total / (self._others(weight) + FALLBACK_VOTES)
 
     def _others(self, values: Floats) -> Floats:
-        return np.bincount(self.group, values)[self.group] - np.bincount(self.own, values)[self.own]
+        everyone: Floats = np.asarray(np.bincount(self.group, values), dtype=float)
+        return everyone[self.group] - np.bincount(self.own, values)[self.own]
 
 
 class Consensus:
