@@ -66,7 +66,8 @@ def _stacks(content: Codes, condition: Codes) -> list[Codes]:
 def _likeness(names: list[str]) -> list[Floats]:
     """Read names such as 720p_3000k_hevc as settings: equal words, and numbers that lie close."""
     parts = zip_longest(*map(_PARTS.findall, names), fillvalue="")
-    matrices, numbers, seen = [], [], []
+    matrices, numbers = [], []
+    seen: list[Codes] = []
     for column in map(pd.Series, islice(parts, MOST_PARTS)):
         codes = pd.factorize(column)[0]
         values = np.log1p(pd.to_numeric(column, errors="coerce").to_numpy(dtype=float))

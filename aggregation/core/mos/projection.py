@@ -62,16 +62,16 @@ class _WeightedSums:
         # A rater's residuals have mean zero, because the bias was fitted to this quality.
         squares = np.zeros(len(bias))
         for block in self.blocks:
-            residual = block.score - block.per_vote(quality[block.stimuli]) - bias[block.rater]
-            np.add.at(squares, block.rater, residual**2)
+            residual = block.score - block.per_vote(quality[block.own]) - bias[block.other]
+            np.add.at(squares, block.other, residual**2)
         return np.sqrt(squares / self.votes.rater_n)
 
     def quality(self, bias: Floats, weight: Floats) -> tuple[Floats, Floats]:
         """Each stimulus's weighted mean, and for each rater the sum of those that they saw."""
         quality, seen = np.empty(len(self.votes.stimuli)), np.zeros(len(bias))
         for block in self.blocks:
-            weights = weight[block.rater]
-            means = block.sums(weights * (block.score - bias[block.rater])) / block.sums(weights)
-            quality[block.stimuli] = means
-            np.add.at(seen, block.rater, block.per_vote(means))
+            weights = weight[block.other]
+            means = block.sums(weights * (block.score - bias[block.other])) / block.sums(weights)
+            quality[block.own] = means
+            np.add.at(seen, block.other, block.per_vote(means))
         return quality, seen

@@ -26,6 +26,8 @@ USUAL_NOISE = 0.3  # worth one vote, so that a few votes that agree by chance do
 USUAL_SPAM_SHARE, USUAL_SPAM_WEIGHT = 0.03, 20.0
 # Even a perfectly steady rater has a taste of their own, which caps anyone's weight.
 TASTE = 0.25
+USUAL_SPAN_WEIGHT = 10.0
+LEAST_SPAN = 0.01
 LEAST_NOISE = 1e-4
 LEAST_GAIN = 0.05
 # Raters below this gain do not shape its prior, which would else widen to take in spammers.
@@ -37,6 +39,7 @@ class Raters:
     habits: Floats  # rows of bias, gain - 1 and bend
     centre: Floats  # the mean of the quality that each rater saw
     span: Floats  # and its variance
+    usual_span: float
     noise: Floats  # variances
     noise_freedom: Floats  # how many votes' worth of evidence each variance rests on
     usual_noise: float
@@ -54,30 +57,31 @@ class Raters:
         return trust * squared / (self.noise[rater] + TASTE * self.usual_noise * squared)
 
     def read(self, block: Block, quality: Floats) -> tuple[Floats, Floats]:
-        """Each vote as the average rater would have cast it, and its rater's gain there."""
-        bias, tilt, bend = (row[block.rater] for row in self.habits)
-        near = block.per_vote(quality[block.stimuli])
-        z = near - self.centre[block.rater]
+        """A run of stimuli's votes as the average rater would cast them, and the raters' gains."""
+        bias, tilt, bend = (row[block.other] for row in self.habits)
+        near = block.per_vote(quality[block.own])
+        z = near - self.centre[block.other]
         gain = np.maximum(1 + tilt + 2 * bend * z, LEAST_GAIN)
-        expected = near + bias + tilt * z + bend * (z * z - self.span[block.rater])
+        expected = near + bias + tilt * z + bend * (z * z - self.span[block.other])
         return near + (block.score - expected) / gain, gain
 
 
 def fit_raters(votes: Votes) -> tuple[Raters, Floats]:
     """The raters, and a first estimate of each stimulus's quality."""
-    blocks, count = votes.blocks(), len(votes.raters)
+    blocks, rater_blocks = votes.blocks(), votes.rater_blocks()
     # A vote says something about its rater only if someone else saw the same clip.
-    shared = np.zeros(count)
-    for block in blocks:
-        np.add.at(shared, block.rater, block.per_vote((block.n > 1).astype(float)))
+    in_company = (votes.stimulus_n > 1).astype(float)
+    shared = np.concatenate([block.sums(in_company[block.other]) for block in rater_blocks])
     raters = _first_guess(votes, blocks)
     for _ in range(MAX_ROUNDS):
         before = raters.state()
-        quality, moments = _compare_with_others(votes, blocks, raters)
+        weight = raters.weight(slice(None), np.maximum(1 + raters.habits[1], LEAST_GAIN))
+        consensus = _consensus(blocks, weight, raters.habits[0])
+        moments = _compare_with_others(rater_blocks, raters, weight, consensus)
         _update(raters, moments, shared)
         if np.sqrt(np.mean((raters.state() - before) ** 2)) < SETTLED:
             break
-    return raters, quality
+    return raters, consensus[:, 0].copy()
 
 
 def _first_guess(votes: Votes, blocks: list[Block]) -> Raters:
@@ -85,8 +89,8 @@ def _first_guess(votes: Votes, blocks: list[Block]) -> Raters:
     quality = votes.mean_by_stimulus(votes.score)
     excess, squares = np.zeros(count), 0.0
     for block in blocks:
-        deviation = block.score - block.per_vote(quality[block.stimuli])
-        np.add.at(excess, block.rater, deviation)
+        deviation = block.score - block.per_vote(quality[block.own])
+        np.add.at(excess, block.other, deviation)
         squares += deviation @ deviation
     panel = linked_groups(count, votes.rater, votes.per_vote(votes.rater[votes.starts]))
     spare = len(votes.score) - len(quality)
@@ -97,6 +101,7 @@ def _first_guess(votes: Votes, blocks: list[Block]) -> Raters:
         habits=habits,
         centre=np.zeros(count),
         span=np.ones(count),
+        usual_span=max(1 - noise, LEAST_SPAN),
         noise=np.full(count, noise),
         noise_freedom=np.ones(count),
         usual_noise=noise,
@@ -118,8 +123,8 @@ def _biases(votes: Votes, blocks: list[Block], excess: Floats, ridge: float) -> 
             break
         image = diagonal * direction
         for block in blocks:
-            means = block.sums(direction[block.rater]) / block.n
-            np.add.at(image, block.rater, block.per_vote(-means))
+            means = block.sums(direction[block.other]) / block.n
+            np.add.at(image, block.other, block.per_vote(-means))
         step = size / (direction @ image)
         bias += step * direction
         residual -= step * image
@@ -128,50 +133,56 @@ def _biases(votes: Votes, blocks: list[Block], excess: Floats, ridge: float) -> 
     return bias
 
 
-def _compare_with_others(
-    votes: Votes, blocks: list[Block], raters: Raters
-) -> tuple[Floats, Floats]:
-    """New qualities, and each rater's sums for a regression on the others' consensus.
+def _consensus(blocks: list[Block], weight: Floats, bias: Floats) -> Floats:
+    """Each stimulus's weighted mean and total weight, which is 0 for a lone vote.
 
-    The consensus is corrected for bias alone. Correcting it for gain too would let a whole
-    panel's gain drift, a little in each round.
+    It is corrected for bias alone. Correcting it for gain too would let a whole panel's gain
+    drift, a little in each round.
     """
-    weight = raters.weight(slice(None), np.maximum(1 + raters.habits[1], LEAST_GAIN))
-    seen = np.zeros((2, len(weight)))
-    quality, totals = np.empty((2, len(votes.stimuli)))
+    table, rows = np.column_stack([weight, bias]), []
     for block in blocks:
-        weights = weight[block.rater]
-        total = totals[block.stimuli] = block.sums(weights)
-        means = block.sums(weights * (block.score - raters.habits[0][block.rater])) / total
-        quality[block.stimuli] = means
-        error = np.minimum(1 / total / (1 + TASTE), 1)
-        np.add.at(seen[0], block.rater, block.per_vote(means))
-        np.add.at(seen[1], block.rater, block.per_vote(means**2 - error))
-    raters.centre = seen[0] / votes.rater_n
-    squares = seen[1] - seen[0] * raters.centre
-    usual_span = max(squares.sum() / max((votes.rater_n - 1).sum(), 1), 0.01)
-    raters.span = np.maximum((squares + 10 * usual_span) / (votes.rater_n + 9), 0.01)
-    moments = np.zeros((9, len(weight)))
-    for block in blocks:
-        rater = block.rater
-        own, centre = weight[rater], raters.centre[rater]
-        others = np.maximum(block.per_vote(totals[block.stimuli]) - own, 1e-9)
-        near = block.per_vote(quality[block.stimuli])
-        consensus = near + (near - block.score + raters.habits[0][rater]) * own / others
-        others *= 1 + TASTE
-        doubt = 1 / (others + 1 / raters.span[rater])
-        z = (consensus - centre) * others * doubt
+        weights, biases = table.take(block.other, axis=0).T
+        total = block.sums(weights)
+        means = block.sums(weights * (block.score - biases)) / total
+        rows.append(np.column_stack([means, total * (block.n > 1)]))
+    return np.concatenate(rows)
+
+
+def _compare_with_others(
+    rater_blocks: list[Block], raters: Raters, weight: Floats, consensus: Floats
+) -> Floats:
+    """Each rater's weighted sums for a regression on the others' consensus z.
+
+    The rows are those of z^0 to z^4, then of the vote's excess times z^0 to z^2, then its square.
+    """
+    moments, all_squares, all_spare = np.empty((9, len(weight))), 0.0, 0
+    for block in rater_blocks:
+        near, total = consensus.take(block.other, axis=0).T
+        own = block.per_vote(weight[block.own])
+        raters.centre[block.own] = block.sums(near) / block.n
+        centre = block.per_vote(raters.centre[block.own])
+        error = 1 / np.maximum(np.maximum(total, own) * (1 + TASTE), 1)
+        squares = block.sums((near - centre) ** 2 - error)
+        span = (squares + USUAL_SPAN_WEIGHT * raters.usual_span) / (block.n - 1 + USUAL_SPAN_WEIGHT)
+        span = raters.span[block.own] = np.maximum(span, LEAST_SPAN)
+        all_squares, all_spare = all_squares + squares.sum(), all_spare + (block.n - 1).sum()
+
+        others = np.maximum(total - own, 1e-9)
+        unbiased = block.score - block.per_vote(raters.habits[0, block.own])
+        doubt = 1 / ((1 + TASTE) * others + block.per_vote(1 / span))
+        z = ((near - centre) * others + (near - unbiased) * own) * (1 + TASTE) * doubt
         excess = block.score - centre - z
-        term = block.per_vote(block.n > 1) / (raters.noise[rater] + doubt)
+        term = (total > 0) / (block.per_vote(raters.noise[block.own]) + doubt)
         with_excess = term * excess
-        np.add.at(moments[8], rater, with_excess * excess)
+        moments[8, block.own] = block.sums(with_excess * excess)
         for power in range(5):
-            np.add.at(moments[power], rater, term)
+            moments[power, block.own] = block.sums(term)
             term *= z
-            if power < 3:
-                np.add.at(moments[5 + power], rater, with_excess)
-                with_excess *= z
-    return quality, moments
+        for power in range(3):
+            moments[5 + power, block.own] = block.sums(with_excess)
+            with_excess *= z
+    raters.usual_span = max(all_squares / max(all_spare, 1), LEAST_SPAN)
+    return moments
 
 
 def _update(raters: Raters, moments: Floats, shared: Floats) -> None:
@@ -237,6 +248,6 @@ def _update_noise(raters: Raters, weights: Floats, shared: Floats, misfit: Float
     squares = misfit * own_share * raters.noise
     strength = prior_strength(squares, freedom, raters.honest)
     usual = (raters.honest @ squares + USUAL_NOISE) / (raters.honest @ freedom + 1)
-    raters.usual_noise = max(usual, LEAST_NOISE)
+    raters.usual_noise = max(float(usual), LEAST_NOISE)
     raters.noise_freedom = freedom + strength
     raters.noise = (squares + strength * raters.usual_noise) / raters.noise_freedom

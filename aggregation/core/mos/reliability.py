@@ -32,9 +32,9 @@ def split_half(votes: pd.DataFrame, splits: int = 25, seed: int = 0) -> SplitHal
         in_first[order[random.permutation(raters)[: raters // 2]]] = 1
         sums, counts = np.empty((2, len(totals)))
         for block in blocks:
-            taken = in_first[block.rater]
-            counts[block.stimuli] = block.sums(taken)
-            sums[block.stimuli] = block.sums(taken * block.score)
+            taken = in_first[block.other]
+            counts[block.own] = block.sums(taken)
+            sums[block.own] = block.sums(taken * block.score)
         both = (counts > 0) & (counts < coded.stimulus_n)
         means = [
             sums[both] / counts[both],

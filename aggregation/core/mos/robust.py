@@ -84,16 +84,16 @@ def measure(votes: Votes) -> Measurement:
     for block in standard.blocks():
         for _ in range(2):
             readings, gain = raters.read(block, quality)
-            weight = raters.weight(block.rater, gain)
+            weight = raters.weight(block.other, gain)
             share = weight / block.per_vote(block.sums(weight))
-            quality[block.stimuli] = block.sums(share * readings)
-        own, left = spread[block.rater] / gain**2, unfitted[block.rater]
-        variance[block.stimuli] = block.sums(share**2 * own / left * luck[block.rater])
-        honest = raters.honest[block.rater]
-        residual = readings - block.per_vote(quality[block.stimuli])
+            quality[block.own] = block.sums(share * readings)
+        own, left = spread[block.other] / gain**2, unfitted[block.other]
+        variance[block.own] = block.sums(share**2 * own / left * luck[block.other])
+        honest = raters.honest[block.other]
+        residual = readings - block.per_vote(quality[block.own])
         expected = (1 - 2 * share) * own + block.per_vote(block.sums(share**2 * own))
-        squares[block.stimuli] = block.sums(honest * residual**2 / own)
-        freedom[block.stimuli] = block.sums(honest * left * expected / own).clip(0)
+        squares[block.own] = block.sums(honest * residual**2 / own)
+        freedom[block.own] = block.sums(honest * left * expected / own).clip(0)
     ambiguity, freedom = _ambiguity(quality, squares, freedom)
     panel_variance = _panel_variance(votes, raters, quality)
     return Measurement(votes, raters, quality, variance * ambiguity, panel_variance, freedom)

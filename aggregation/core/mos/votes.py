@@ -14,15 +14,15 @@ Codes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 Z95 = 1.959964
-BLOCK_VOTES = 32_000
+BLOCK_VOTES = 16_000
 
 
 @dataclass(frozen=True)
 class Block:
-    """All the votes of a run of stimuli, few enough for arithmetic on them to stay in the cache."""
+    """All the votes of a run of stimuli or raters, few enough to stay in the cache."""
 
-    stimuli: slice
-    rater: Codes
+    own: slice
+    other: Codes
     score: Floats
     n: Codes
     starts: Codes
@@ -54,14 +54,13 @@ class Votes:
         return np.repeat(values, self.stimulus_n)
 
     def blocks(self) -> list[Block]:
-        edges = np.concatenate([[0], np.cumsum(self.stimulus_n)])
-        # Each block reads through the raters' tables, so it must not be small beside them.
-        blocks, size = [], max(BLOCK_VOTES, len(self.raters))
-        for first, last in pairwise([*np.unique(self.stimulus[::size]), len(self.stimuli)]):
-            rows, stimuli = slice(edges[first], edges[last]), slice(first, last)
-            n, starts = self.stimulus_n[stimuli], edges[stimuli] - edges[first]
-            blocks.append(Block(stimuli, self.rater[rows], self.score[rows], n, starts))
-        return blocks
+        """Runs of stimuli, with each vote's rater."""
+        return _blocks(self.stimulus_n, self.rater, self.score)
+
+    def rater_blocks(self) -> list[Block]:
+        """Runs of raters, with each vote's stimulus."""
+        order = _stable_order(self.rater)
+        return _blocks(self.rater_n, self.stimulus[order], self.score[order])
 
     def sum_by_rater(self, values: NDArray) -> Floats:
         return sum_by(self.rater, values, len(self.raters))
@@ -93,6 +92,25 @@ class Fit:
     rater_columns: dict[str, Floats] = field(default_factory=dict)
     stimulus_columns: dict[str, Floats] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+
+def _blocks(n: Codes, other: Codes, score: Floats) -> list[Block]:
+    edges = np.concatenate([[0], np.cumsum(n)])
+    firsts = np.unique(np.searchsorted(edges, range(0, len(score), BLOCK_VOTES), "right") - 1)
+    blocks = []
+    for first, last in pairwise([*firsts, len(n)]):
+        rows, own = slice(edges[first], edges[last]), slice(first, last)
+        blocks.append(Block(own, other[rows], score[rows], n[own], edges[own] - edges[first]))
+    return blocks
+
+
+def _stable_order(codes: Codes) -> Codes:
+    """Sorting one packed key is several times quicker than argsort on millions of votes."""
+    order = codes << 32
+    order |= np.arange(len(codes))
+    order.sort()
+    order &= 0xFFFFFFFF
+    return order
 
 
 def sum_by(group: Codes, values: NDArray, groups: int) -> Floats:
@@ -148,11 +166,7 @@ def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Vot
     for label in ("content", "condition"):
         if label in table.columns:
             stimuli[label] = _label_of_stimuli(table[label], stimulus, names)
-    # Sorting one packed key is several times quicker than argsort on millions of votes.
-    order = stimulus << 32
-    order |= np.arange(len(score))
-    order.sort()
-    order &= 0xFFFFFFFF
+    order = _stable_order(stimulus)
     stimulus_n = np.bincount(stimulus)
     return Votes(
         rater=rater[order],
