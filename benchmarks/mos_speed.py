@@ -54,7 +54,7 @@ def beside_the_package() -> None:
 
 def growth() -> None:
     small, large = crowd_votes(44_276, 6000), crowd_votes(442_760, 60_000)
-    print("| `mos()` | 1.5 million votes | 15 million | Ratio (target 12) |")
+    print("| `mos()` | 1.5 million votes | 15 million | Ratio |")
     print("| --- | --- | --- | --- |")
     for method in ("robust", "sureal", "pooled"):
         tracemalloc.start()

@@ -80,8 +80,9 @@ def encode(table: pd.DataFrame, lead: Floats, more_items: pd.DataFrame | None = 
     content, condition = np.divmod(keys, len(conditions))
     sizes = np.bincount(content)
     if sizes.max() > MAX_CONDITIONS:
+        largest = str(contents[int(sizes.argmax())])
         raise Refusal(
-            f"The content {str(contents[int(sizes.argmax())])!r} has {sizes.max()} conditions, over "
+            f"The content {largest!r} has {sizes.max()} conditions, over "
             f"the limit of {MAX_CONDITIONS}. Give each source a content name of its own."
         )
     a, b = item[: len(table)], item[len(table) : 2 * len(table)]
