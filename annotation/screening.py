@@ -20,6 +20,7 @@ from studies.models import Study
 
 DECIDED = ["pay", "pay_reasons", "use", "use_reasons"]
 SESSIONS_PER_WRITE = 100
+NOTABLE_CHANGE = 0.02
 # One poor session may be bad luck.
 LEAST_SESSIONS_TO_BAR = 2
 
@@ -96,7 +97,7 @@ def screen_study(
     changed = [
         pk
         for pk, old in zip(ids, measures, strict=True)
-        if not found.get(pk, {}).items() <= old.items()
+        if pk in found and _is_news(design, old, found[pk])
     ]
     # Short transactions, so that raters' votes do not wait behind a large study.
     for start in range(0, len(changed), SESSIONS_PER_WRITE):
@@ -111,6 +112,14 @@ def screen_study(
     }
     with writing():
         Screening.objects.update_or_create(study=study, defaults=outcome)
+
+
+def _is_news(design: Design, old: rules.Measures, new: rules.Measures) -> bool:
+    """Each new vote nudges most sessions' figures. Rewriting them all would hold up raters."""
+    limit = design.screening.max_guessing
+    return any(abs(new[name] - old.get(name, math.inf)) > NOTABLE_CHANGE for name in new) or (
+        new["guessing"] > limit
+    ) != (old["guessing"] > limit)
 
 
 def _record(design: Design, found: dict[int, rules.Measures]) -> None:

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from common.refusal import Refusal
 from ingest.models import Collection, Source
+from portal.access import visible
 from studies.clips import accepted_sources, as_clips, chosen_renditions, offered_renditions
 from studies.core import preflight as checks
 from studies.core.design import Design, parse_toml
@@ -181,8 +182,14 @@ def withdraw(stimulus: Stimulus, withdrawn: bool = True) -> None:
     items.filter(Q(stimulus__withdrawn=True) | Q(other__withdrawn=True)).update(active=False)
 
 
+def may_use_collection(study: Study, user: Any) -> bool:
+    return visible(Collection.objects.filter(pk=study.collection_id or 0), user).exists()
+
+
 def clone(study: Study, owner: User, name: str = "") -> Study:
     """A draft with the same collection, design and golden clips, and no votes."""
+    if study.collection_id and not may_use_collection(study, owner):
+        raise Refusal("The study's collection is not shared with you. Ask its owner to add you.")
     return Study.objects.create(
         name=_name(name or f"{study.name:.193} (copy)"),
         owner=owner,

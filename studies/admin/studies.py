@@ -77,7 +77,11 @@ class StudyPage(Page):
         return ["name", "collection", "members" if obj else "preset"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["collection"] if obj and not is_draft(obj) else []
+        if not obj or (is_draft(obj) and not obj.collection_id):
+            return []
+        # A list of choices without the present collection would clear it on saving.
+        may_change = is_draft(obj) and services.may_use_collection(obj, request.user)
+        return [] if may_change else ["collection"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_staff and (obj is None or is_draft(obj))

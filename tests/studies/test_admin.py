@@ -138,3 +138,16 @@ def test_a_stranger_reaches_nothing(client, researcher, stranger):
     given = {"name": "Mine", "collection": study.collection_id, "preset": "acr"}
     client.post(reverse("admin:studies_study_add"), given)
     assert Study.objects.count() == 1
+
+
+def test_a_member_who_cannot_see_the_collection_does_not_clear_it(client, researcher, stranger):
+    study = draft_study(researcher)
+    study.members.add(stranger)
+    client.force_login(stranger)
+    client.post(admin_url(study), {"name": "Renamed", "members": [stranger.pk]})
+    assert Study.objects.values_list("name", "collection").get() == ("Renamed", study.collection_id)
+
+
+def test_a_draft_can_be_deleted(client, researcher):
+    client.post(admin_url(draft_study(researcher), "delete"), {"post": "yes"})
+    assert not Study.objects.exists()

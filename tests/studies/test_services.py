@@ -97,6 +97,9 @@ def test_the_estimate_and_the_extended_design_agree_with_the_plan(researcher, de
 
 def test_a_clone_is_a_draft_with_its_own_link(researcher, stranger):
     study = live_study(researcher, "fluency")
+    with pytest.raises(Refusal, match="not shared with you"):
+        services.clone(study, stranger)
+    study.collection.members.add(stranger)
     copy = services.clone(study, stranger)
     assert (copy.design, copy.state, copy.owner) == (study.design, "draft", stranger)
     assert copy.public_id != study.public_id and not copy.stimuli.exists()
