@@ -119,7 +119,7 @@ PRESETS = {
         recompute=False,
         pretrain=Schedule(steps=10, batch=4, rate=3e-3),
         rank=Schedule(steps=40, rate=5e-3),
-        finetune=Schedule(steps=20, batch=4, rate=2e-3),
+        finetune=Schedule(steps=40, batch=4, rate=2e-3),
         backbone_rate_share=1,
         validations=2,
     ),

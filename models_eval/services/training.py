@@ -1,0 +1,156 @@
+"""Train a model on a release, as a job."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from aggregation.models import Release
+from common import storage
+from common.jobs import control
+from common.jobs.run import Run
+from common.models import Job
+from common.refusal import Refusal
+from models_eval.core.training.curves import curves_of
+from models_eval.core.training.folder import ModelFolder, Record
+from models_eval.core.training.registry import config_of
+from models_eval.core.training.request import Request
+from models_eval.models import TrainingRun
+from models_eval.tasks import training as tasks
+
+SECONDS_BETWEEN_CURVES = 2
+
+
+def queue_training(
+    release: Release,
+    model: str,
+    preset: str,
+    user: User,
+    *,
+    settings: Sequence[str] = (),
+    seed: int = 0,
+    processes: int = 1,
+    other_releases: Sequence[Release] = (),
+) -> TrainingRun:
+    """The worker, which may be another machine, checks that the `models` extra is installed."""
+    settings = tuple(line.strip() for line in settings if line.strip())
+    config_of(model, preset, settings)
+    if unbuilt := next((one for one in (release, *other_releases) if not one.built_at), None):
+        raise Refusal(f"The release “{unbuilt}” is not built yet. Wait for it.")
+    with transaction.atomic():
+        training = TrainingRun.objects.create(
+            owner=user,
+            release=release,
+            model=model,
+            preset=preset,
+            settings="\n".join(settings),
+            seed=seed,
+            processes=processes,
+        )
+        training.other_releases.set(set(other_releases) - {release})
+        _enqueue(training, user)
+    return training
+
+
+def is_active(training: TrainingRun) -> bool:
+    return training.job is not None and training.job.state in Job.ACTIVE
+
+
+def stop_training(training: TrainingRun) -> None:
+    if training.job:
+        control.cancel(training.job)
+
+
+def resume_training(training: TrainingRun, user: User) -> None:
+    """Go on from the last checkpoint."""
+    if training.finished_at:
+        raise Refusal("This run has finished. Start a new one.")
+    with transaction.atomic():
+        _enqueue(training, user)
+
+
+def delete_training(training: TrainingRun) -> None:
+    """Remove a run with its files. What it posted on boards stays."""
+    if is_active(training):
+        raise Refusal("This run is still going. Stop it first.")
+    names = [
+        training.archive,
+        *training.clip_scores.exclude(file="").values_list("file", flat=True),
+    ]
+    folder = training.folder
+    training.delete()
+    shutil.rmtree(folder, ignore_errors=True)
+    for name in names:
+        default_storage.delete(name)
+
+
+def carry_out(run: Run, training_id: int) -> dict[str, float]:
+    from models_eval.core.training.trainer import train
+
+    training = TrainingRun.objects.get(pk=training_id)
+    if training.finished_at:
+        return training.manifest["results"]
+    run.progress(0, "Loading the model and decoding clips")
+    releases = [training.release, *training.other_releases.order_by("pk")]
+    request = Request(
+        training.model,
+        training.preset,
+        training.folder,
+        releases=tuple(release.folder for release in releases),
+        settings=tuple(training.settings.splitlines()),
+        seed=training.seed,
+        processes=training.processes,
+    )
+    folder = train(request, _LiveCurves(run, training))
+    with storage.scratch_folder() as scratch:
+        archive = shutil.make_archive(str(scratch / "model"), "zip", folder.path)
+        storage.store(Path(archive), training.archive)
+    with run.writing():
+        training.curves, training.manifest = curves_of(folder.history), folder.manifest
+        training.finished_at = timezone.now()
+        training.save(update_fields=["curves", "manifest", "finished_at"])
+    return folder.results
+
+
+def folder_of(training: TrainingRun) -> ModelFolder:
+    """A finished run's folder on this machine, fetched from storage if another trained it."""
+    if not ModelFolder(training.folder).is_finished:
+        with storage.local_copy(training.archive) as archive, storage.scratch_folder() as scratch:
+            shutil.unpack_archive(archive, scratch / "model", "zip")
+            shutil.rmtree(training.folder, ignore_errors=True)
+            training.folder.parent.mkdir(exist_ok=True)
+            shutil.move(scratch / "model", training.folder)
+    return ModelFolder(training.folder)
+
+
+def _enqueue(training: TrainingRun, user: User) -> None:
+    training.job = tasks.train.enqueue(
+        label=f"Train {training}", owner=user, key=f"run:{training.pk}", training_id=training.pk
+    )
+    training.save(update_fields=["job"])
+
+
+class _LiveCurves:
+    """Copies the history to the run's row, where the web process can see it."""
+
+    def __init__(self, run: Run, training: TrainingRun) -> None:
+        self.run, self.training = run, training
+        self.history: list[Record] = []
+        self.offset, self.written_at = 0, float("-inf")
+
+    def __call__(self, record: Record) -> None:
+        done, total = record["done"], record["total"]
+        message = f"Step {done:,} of {total:,}, {record['stage']}"
+        self.run.progress(done / total, message if done < total else "Testing")
+        if time.monotonic() - self.written_at >= SECONDS_BETWEEN_CURVES or "val" in record:
+            records, self.offset = ModelFolder(self.training.folder).history_from(self.offset)
+            self.history += records
+            curves = curves_of(self.history)
+            with self.run.writing():
+                TrainingRun.objects.filter(pk=self.training.pk).update(curves=curves)
+            self.written_at = time.monotonic()

@@ -1,0 +1,3 @@
+from models_eval.tasks import training
+
+__all__ = ["training"]
