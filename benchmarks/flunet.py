@@ -91,14 +91,19 @@ def stutter() -> None:
         lambda file: -repeated_share(file),
     )
     for split in ("val", "test"):
-        results = {}
+        results, pooled = {}, []
         for source in natural_clips():
             if split_of(source) == split:
                 files = encoded_levels(source)
                 with torch.no_grad():
                     scores = [[-scorer(file) for file in files] for scorer in scorers]
+                pooled.append(scores)
                 results[source.stem] = [spearmanr(s, range(len(files))).statistic for s in scores]
         results[f"mean of {split}"] = list(np.mean(list(results.values()), axis=0))
+        levels = np.tile(range(LEVELS + 1), len(pooled))
+        results[f"{split} sources pooled"] = [
+            spearmanr(scores, levels).statistic for scores in np.hstack(pooled)
+        ]
         for name, (ours, before, repeats) in results.items():
             peers = f"Repeated frames: {repeats:.3f}; untrained: {before:.3f}"
             row(f"Stutter SRCC, {name}", f"{ours:.3f}", peers, "0.9" if "mean" in name else "")

@@ -1,5 +1,6 @@
 """Patch embedding, the stages of T-PSA blocks, and the pointwise head."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, pad
@@ -52,7 +53,7 @@ class Network(nn.Module):
         channels = config.width
         # A convolution whose stride is its size is a linear layer on patches.
         self.embedding = nn.Sequential(nn.Linear(inputs, channels), nn.LayerNorm(channels))
-        drop_paths = iter(torch.linspace(0, config.drop_path, sum(config.depths)).tolist())
+        drop_paths = iter(np.linspace(0, config.drop_path, sum(config.depths)).tolist())
         self.layers = nn.ModuleList()
         for stage, (depth, heads) in enumerate(zip(config.depths, config.heads, strict=True), 1):
             if stage > 1:

@@ -1,0 +1,137 @@
+import io
+import json
+import shutil
+import sys
+import zipfile
+
+import pytest
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
+
+from aggregation.models import Release
+from common.jobs import run as job_run
+from models_eval.models import ClipScore, TrainingRun
+from models_eval.services import training as services
+from portal.pages import admin_url
+from tests.support.training import LABELS, write_release
+
+pytestmark = pytest.mark.django_db
+FORM = {"model": "flunet", "preset": "tiny", "seed": 0, "processes": 1}
+SHORT = ("rank.steps=6", "finetune.steps=4")
+
+
+@pytest.fixture(scope="module")
+def fluency(tmp_path_factory):
+    return write_release(tmp_path_factory.mktemp("admin") / "smooth", "fluency", sources=(2, 1, 2))
+
+
+@pytest.fixture
+def release(fluency, researcher, settings, tmp_path):
+    settings.RELEASES_ROOT = tmp_path
+    shutil.copytree(fluency, tmp_path / "smooth")
+    manifest = json.loads((fluency / "release.json").read_text())
+    return Release.objects.create(
+        name="smooth", owner=researcher, built_at=timezone.now(), manifest=manifest
+    )
+
+
+@pytest.fixture
+def training(release, researcher, client):
+    client.force_login(researcher)
+    return services.queue_training(release, "flunet", "tiny", researcher, settings=SHORT)
+
+
+def fresh(training):
+    return TrainingRun.objects.get(pk=training.pk)
+
+
+@pytest.mark.models
+def test_from_the_release_page_to_a_model_that_scores_uploads(
+    release, researcher, client, run_jobs
+):
+    client.force_login(researcher)
+    page = client.post(admin_url(release, "train"), FORM | {"settings": "\r\n".join(SHORT)})
+    training = TrainingRun.objects.get()
+    assert (page.url, training.job.queue) == (admin_url(training), "models")
+    assert "data-live-url" in client.get(page.url).text
+    run_jobs()
+    text = client.get(page.url).text
+    assert f"{fresh(training).manifest['results']['srcc']:.3f}" in text
+    assert all(part in text for part in ('aria-label="Loss"', "Validation: srcc", LABELS))
+    download = client.get(admin_url(training, "download")).getvalue()
+    assert "model.safetensors" in zipfile.ZipFile(io.BytesIO(download)).namelist()
+
+    # As on a worker that did not train it.
+    shutil.rmtree(training.folder)
+    clip = (release.folder / "clips" / "scene4_stutter_3.mp4").read_bytes()
+    uploads = [SimpleUploadedFile("<b>.mp4", clip), SimpleUploadedFile("bad.mp4", b"words")]
+    client.post(admin_url(training, "score"), {"clips": uploads})
+    files = list(ClipScore.objects.values_list("file", flat=True))
+    run_jobs()
+    good, bad = map(json.loads, client.get(admin_url(training, "scores_file")).text.splitlines())
+    assert f"scene4_stutter_3,{good['score']}" in (training.folder / "predictions.csv").read_text()
+    assert bad["error"].startswith("This is not a video file")
+    assert not any(map(default_storage.exists, files))
+    assert "&lt;b&gt;.mp4" in client.get(page.url).text
+    assert "Score over time" in client.get(admin_url(ClipScore.objects.get(problem=""))).text
+    listing = reverse("admin:models_eval_clipscore_changelist")
+    assert "bad.mp4" in client.get(listing, {"run__id__exact": training.pk}).text
+
+    client.post(admin_url(training, "remove"))
+    assert not (training.folder.exists() or default_storage.exists(training.archive))
+    assert not TrainingRun.objects.exists()
+
+
+@pytest.mark.models
+def test_curves_are_live_and_a_stopped_run_resumes(training, client, run_jobs, monkeypatch):
+    monkeypatch.setattr(job_run, "PROGRESS_INTERVAL_SECONDS", 0)
+    report, panels = services._LiveCurves.__call__, []
+
+    def watch(self, record):
+        report(self, record)
+        if record["done"] == 8 and "val" in record and not panels:
+            panels.append(client.get(admin_url(training, "progress")).text)
+            client.post(admin_url(training, "stop"))
+
+    monkeypatch.setattr(services._LiveCurves, "__call__", watch)
+    run_jobs()
+    assert all(part in panels[0] for part in ("Step 8 of 10", 'aria-label="Loss"', "data-live-url"))
+    assert (fresh(training).job.state, fresh(training).finished_at) == ("cancelled", None)
+    client.post(admin_url(training, "resume"))
+    run_jobs()
+    loss = fresh(training).curves["Loss"]
+    assert [step for step, _ in loss["rank"] + loss["finetune"]] == list(range(1, 11))
+
+
+def test_without_the_extra_the_form_and_the_job_say_what_to_install(
+    training, client, run_jobs, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "nitjury[models]" in client.get(admin_url(training.release, "train")).text
+    run_jobs(may_fail=True)
+    assert "nitjury[models]" in client.get(admin_url(training)).text
+
+
+def test_a_bad_setting_is_refused_on_the_form(release, researcher, client):
+    client.force_login(researcher)
+    page = client.post(admin_url(release, "train"), FORM | {"settings": "frames=7"})
+    assert "FluNet needs 8 frames or more" in page.text
+    assert not TrainingRun.objects.exists()
+
+
+def test_a_stranger_reaches_no_run_score_or_release(training, stranger, client):
+    clip = ClipScore.objects.create(run=training, name="secret.mp4", score=1)
+    client.force_login(stranger)
+    views = "progress", "stop", "resume", "remove", "download", "score", "scores", "scores_file"
+    urls = [admin_url(training, view) for view in views]
+    for url in [*urls, admin_url(clip, "result"), admin_url(training.release, "train")]:
+        assert client.get(url).status_code == client.post(url).status_code == 404, url
+    for row in (training, clip):
+        assert client.get(admin_url(row)).status_code == 302
+        listing = reverse(f"admin:models_eval_{row._meta.model_name}_changelist")
+        assert str(row) not in client.get(listing).text
+    form = FORM | {"release": training.release_id}
+    page = client.post(reverse("admin:models_eval_trainingrun_train"), form)
+    assert "Select a valid choice" in page.text
