@@ -109,7 +109,7 @@ class _Loader:
 
         names = [str(place) for place in range(len(header))]
         batches, count = [], 0
-        with opener(self.path, "rb") as file:
+        with opener(self.path, "rb") if compressed else pa.OSFile(str(self.path)) as file:
             for batch in pyarrow.csv.open_csv(
                 _Unpacked(file, self) if compressed else file,
                 pyarrow.csv.ReadOptions(
