@@ -15,6 +15,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 Size = tuple[int, ...]
+# To learn a bias, the CPU's kernel holds several copies of all the logits that it is given.
+LOGITS_AT_ONCE = 4_000_000
 
 
 class WindowAttention(nn.Module):
@@ -66,12 +68,12 @@ class WindowAttention(nn.Module):
         keys, values = _in_windows(keys_values, key_window, 2 * self.heads).chunk(2, 1)
         offsets = _offsets(window, self.window, self.compression, queries.device)
         bias = self.position_bias.flatten(1).index_select(1, offsets.flatten())
-        attended = scaled_dot_product_attention(
-            _in_windows(queries, window, self.heads),
-            keys,
-            values,
-            bias.view(1, self.heads, *offsets.shape).to(queries.dtype),
-        )
+        bias = bias.view(1, self.heads, *offsets.shape).to(queries.dtype)
+        in_groups = bias.requires_grad and not bias.is_cuda
+        at_once = max(LOGITS_AT_ONCE // bias.numel(), 1) if in_groups else len(keys)
+        inputs = _in_windows(queries, window, self.heads), keys, values
+        groups = zip(*(tensor.split(at_once) for tensor in inputs), strict=True)
+        attended = torch.cat([scaled_dot_product_attention(*group, bias) for group in groups])
         counts = [size // side for size, side in zip(queries.shape[1:4], window, strict=True)]
         attended = attended.reshape(len(queries), *counts, self.heads, *window, -1)
         return attended.permute(0, 1, 5, 2, 6, 3, 7, 4, 8).reshape(queries.shape)
