@@ -24,7 +24,7 @@ T_FREEDOM, T_PEAK = 8, 0.3867
 FALLBACK_VOTES = 2
 # The mean error of a guess, as a share of the scale.
 GUESS_ERROR = {"choice": 0.5, "rating": 0.38}
-LEAST_HONEST_ERROR = 0.1
+LEAST_HONEST_ERROR = {"golden": 0.1, "repeat": 0.1, "trap": 0.04}
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def _check_evidence(
     trials = np.array([one.get(f"{check}_trials", 0) for one in measures], dtype=float)
     error = np.array([one.get(f"{check}_error", 0) for one in measures], dtype=float)
     crowd = (weight * trials) @ error / max(weight @ trials, 1e-9)
-    honest = np.clip(crowd, LEAST_HONEST_ERROR, guess_error)
+    honest = np.clip(crowd, LEAST_HONEST_ERROR[check], guess_error)
     wrong, right = np.log(guess_error / honest), np.log((1 - guess_error) / (1 - honest))
     return trials * (error * wrong + (1 - error) * right)
 
