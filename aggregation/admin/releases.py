@@ -60,6 +60,7 @@ class ReleasePage(ReadOnlyPage):
     menu = Menu("Results", "inventory_2", 20)
     list_display = ["name", "method", "simulated", "built_at"]
     search_fields = ["name"]
+    view_on_site = False
     fields = ["name", "studies", "method", "simulated", "owner", "built_at"]
 
     @Panel(title="Files", live=is_building)

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from aggregation.core.release import split_by_source
+from aggregation.core.release.splits import split_sources
 from aggregation.models import Release
 from aggregation.services.releases import queue_release
 from annotation.votes import used_ratings
@@ -35,7 +35,7 @@ def test_a_release_gives_back_its_scores(researcher, run_jobs, nitjury, tmp_path
     assert (stimuli.groupby("content").split.nunique() == 1).all()
     assert json.loads((folder / "release.json").read_text())["simulated"] is True
     sums = dict(line.split()[::-1] for line in (folder / "SHA256SUMS").read_text().splitlines())
-    assert sums.keys() == {"ratings.csv", "release.json", "stimuli.csv"}
+    assert sums.keys() >= {"ratings.csv", "release.json", "stimuli.csv"}
     for name, digest in sums.items():
         assert hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
     for name in ("ratings.csv", "stimuli.csv"):
@@ -55,7 +55,7 @@ def test_comparisons_are_released_too(researcher, run_jobs, nitjury, tmp_path, p
     ("sources", "sizes"), [(100, [70, 10, 20]), (3, [1, 1, 1]), (1, [1, 0, 0])]
 )
 def test_split_sizes(sources, sizes):
-    splits = list(split_by_source({str(n) for n in range(sources)}).values())
+    splits = list(split_sources({str(n) for n in range(sources)}).values())
     assert [splits.count(name) for name in ("train", "val", "test")] == sizes
 
 
@@ -88,3 +88,14 @@ def test_only_its_owner_makes_and_reads_a_release(client, researcher, stranger, 
     client.force_login(stranger)
     assert client.get(file + "stimuli.csv").status_code == 404
     assert client.post(admin_url(study, "make_release"), {"name": "his"}).status_code == 404
+
+
+def test_builder(researcher):
+    from aggregation.services.releases import labels_of, local_folder
+    from models_eval.core.training.data import read_release
+    from tests.support.releases import make_release
+
+    release = make_release(researcher, withheld=True, published=True)
+    assert labels_of(release).score.notna().all()
+    with local_folder(release) as folder:
+        assert sum(s.score is None for s in read_release(folder).stimuli) == 16

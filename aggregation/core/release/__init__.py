@@ -1,0 +1,1 @@
+"""A release's folder: what goes into it, how it is written, and how it is checked."""

@@ -1,0 +1,141 @@
+"""A release's files in storage, and a machine's own copy of them."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from aggregation.core.release.sums import SUMS, files_in, read_sums, sha256_of
+from aggregation.models import Release, ReleasedClip
+from common import storage
+from common.jobs.run import Run
+from common.refusal import Refusal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from aggregation.core.release.contents import Contents
+
+CLIP_FIELDS = ["stimulus", "content", "condition", "split", "score", "ci_low", "ci_high", "n"]
+
+
+def labels_of(release: Release) -> "pd.DataFrame":
+    """Every column of stimuli.csv, with the withheld labels filled in. Never send it to anyone."""
+    import pandas as pd
+
+    check_ready(release)
+    with storage.local_copy(_labels_name(release)) as path:
+        return pd.read_parquet(path)
+
+
+@contextmanager
+def local_folder(release: Release) -> Iterator[Path]:
+    """The release's folder on this machine, fetched from storage at first use. Only read it."""
+    check_ready(release)
+    if not (release.folder / SUMS).is_file():
+        _fetch(release)
+    yield release.folder
+
+
+def stored_name(release: Release, file: str) -> str:
+    return f"{release.stored_under}/files/{file}"
+
+
+def has_file(release: Release, file: str) -> bool:
+    return file in release.files or (
+        file.startswith("clips/") and "\0" not in file and release.clips.filter(clip=file).exists()
+    )
+
+
+def check_ready(release: Release) -> None:
+    if release.state != Release.State.READY:
+        raise Refusal(f"The release “{release}” is not built yet. Wait for it.")
+
+
+def store_release(
+    release: Release, contents: "Contents", clips: Mapping[str, str], run: Run | None = None
+) -> None:
+    """Write the files and make the release ready. `clips` maps paths in it to stored files."""
+    from aggregation.core.release.write import write_release
+
+    writing: Callable[[], AbstractContextManager[Any]] = run.writing if run else transaction.atomic
+    # Each attempt writes under its own name, so a superseded one cannot touch the result.
+    release.stored_under = f"releases/{release.name}/{secrets.token_hex(8)}"
+    with _undone_on_failure() as store, storage.scratch_folder() as scratch:
+        clip_sums = {}
+        for done, (file, original) in enumerate(clips.items()):
+            if run:
+                run.progress(0.5 + 0.4 * done / len(clips), "Copying the clips")
+            with storage.local_copy(original) as path:
+                clip_sums[file] = sha256_of(path)
+                store(path, stored_name(release, file))
+        contents.labels.to_parquet(scratch / "labels", index=False)
+        store(scratch / "labels", _labels_name(release))
+        (folder := scratch / "files").mkdir()
+        write_release(folder, contents, clip_sums)
+        release.files = {file: (folder / file).stat().st_size for file in files_in(folder)}
+        for file in release.files:
+            store(folder / file, stored_name(release, file))
+        rows = _rows(release, contents.stimuli)
+        with writing():
+            release.manifest, release.task = contents.manifest, contents.manifest["task"]
+            release.title = contents.manifest["title"]
+            release.state, release.built_at = Release.State.READY, timezone.now()
+            release.save(update_fields=BUILT_FIELDS)
+            ReleasedClip.objects.bulk_create(rows, batch_size=2000)
+    if not settings.S3_BUCKET:
+        _fetch(release)
+
+
+BUILT_FIELDS = ["manifest", "task", "title", "state", "built_at", "files", "plots", "stored_under"]
+
+
+@contextmanager
+def _undone_on_failure() -> Iterator[Callable[[Path, str], None]]:
+    stored: list[str] = []
+    try:
+        yield lambda path, name: stored.append(storage.store(path, name))
+    except BaseException:
+        for name in stored:
+            default_storage.delete(name)
+        raise
+
+
+def _rows(release: Release, stimuli: "pd.DataFrame") -> list[ReleasedClip]:
+    table = stimuli[CLIP_FIELDS].assign(clip=stimuli.get("clip", "")).astype(object)
+    records: Any = table.where(table.notna(), None).to_dict("records")
+    return [ReleasedClip(release_id=release.pk, **record) for record in records]
+
+
+def _labels_name(release: Release) -> str:
+    return f"{release.stored_under}/labels.parquet"
+
+
+def _listed_files(release: Release) -> list[str]:
+    with storage.local_copy(stored_name(release, SUMS)) as path:
+        return [*read_sums(path), SUMS]
+
+
+def _fetch(release: Release) -> None:
+    with tempfile.TemporaryDirectory(dir=release.folder.parent, prefix=".") as scratch:
+        draft = Path(scratch, "draft")
+        for file in _listed_files(release):
+            (draft / file).parent.mkdir(parents=True, exist_ok=True)
+            with storage.local_copy(stored_name(release, file)) as path:
+                # Clips are large, so on one disk they share their bytes with the stored file.
+                shared = file not in release.files and path.stat().st_dev == draft.stat().st_dev
+                (os.link if shared else shutil.copyfile)(path, draft / file)
+        try:
+            draft.rename(release.folder)
+        except OSError:
+            if not (release.folder / SUMS).is_file():  # Otherwise another process was quicker.
+                raise
