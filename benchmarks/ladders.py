@@ -136,7 +136,7 @@ def print_row(clip, ladder, cpu_seconds, peer_seconds, gain, misses, target):
 def memory(folder):
     print("\n| Source | Ladder | Peak MB | Target |\n| --- | --- | --- | --- |")
     cases = [
-        ("320x180", 5, ["web"], ""),
+        ("320x180", 10, ["web"], ""),
         ("320x180", 30, ["web"], "no growth"),
         ("3840x2160", 2, TARGETS, "2,000"),
     ]

@@ -48,6 +48,11 @@ class Encoding:
         return max(math.ceil(frames / math.ceil(frames / longest)), 2)
 
     @property
+    def is_large(self) -> bool:
+        """Such an encoder gets fewer frames in flight, to keep a 4K job under 2 GB."""
+        return self.size[0] * self.size[1] > LARGE_PIXELS
+
+    @property
     def reordering(self) -> int:
         """By how many frames decoding must run ahead. AV1 and VP9 reorder inside a packet."""
         return 2 if self.codec == "hevc" else 0
@@ -74,8 +79,7 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
             parameters["gop-constraint-rc"] = 1
     else:
         parameters |= {"crf": 8, "mbr": encoding.encoder_kbps}
-    if encoding.size[0] * encoding.size[1] > LARGE_PIXELS:
-        # Fewer frames in flight keep a 4K encoder's memory down.
+    if encoding.is_large:
         parameters |= {"hierarchical-levels": 3, "lookahead": 0}
     return "libsvtav1", options | {"svtav1-params": _joined(parameters)}
 
@@ -98,6 +102,8 @@ def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
         "keyint": encoding.key_frame_interval,
         **encoding.mastering.x265_parameters(),
     }
+    if encoding.is_large:
+        parameters |= {"rc-lookahead": 2, "bframes": 1, "ref": 1}
     kbps = encoding.encoder_kbps
     if encoding.kbps:
         rate = {"preset": "veryfast", "b": f"{kbps}k"}
