@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from transcode.core.outputs import Output, ceiling_kbps
 
-# Decoding and verifying included, as benchmarks/ladders.py measures them on one server core.
-CPU_SECONDS_PER_MEGAPIXEL = {"av1": 0.025, "hevc": 0.045, "vp9": 0.06}
-TRANSPARENT_COSTS_MORE = 1.6
-TRANSPARENT_SHARE_OF_CEILING = 0.8
+# Decoding and verifying included, measured on real clips on one server core.
+CPU_SECONDS_PER_MEGAPIXEL = {"av1": 0.022, "hevc": 0.05, "vp9": 0.06}
+TRANSPARENT_SHARE_OF_CEILING = 0.5
 
 
 @dataclass
@@ -22,4 +21,4 @@ class Estimate:
         cost = CPU_SECONDS_PER_MEGAPIXEL[output.codec] * output.pixels / 1e6 * fps
         self.files += files
         self.size_bytes += 125 * kbps * seconds
-        self.cpu_seconds += cost * seconds * (1 if output.kbps else TRANSPARENT_COSTS_MORE)
+        self.cpu_seconds += cost * seconds

@@ -22,6 +22,7 @@ from transcode.core.outputs import EncodedClip, Output
 # An encoder takes about 250 bytes for each pixel of its picture, and a fixed amount besides.
 PIXELS_IN_A_PASS = 6_000_000
 PIXELS_FOR_AN_ENCODER = 150_000
+HEVC_TAKES_MORE = 1.25
 
 Progress = Callable[[float], None]
 
@@ -33,8 +34,9 @@ class Task:
     best: EncodedClip | None = None
 
     @property
-    def weight(self) -> int:
-        return self.output.pixels + PIXELS_FOR_AN_ENCODER
+    def weight(self) -> float:
+        more = HEVC_TAKES_MORE if self.output.codec == "hevc" else 1
+        return more * (self.output.pixels + PIXELS_FOR_AN_ENCODER)
 
     def take(self, clip: EncodedClip, asked: float | None) -> bool:
         """Keep the attempt that is nearest the target, and say whether the task is done."""
