@@ -21,7 +21,7 @@ class FluNet(Model):
         super().__init__()
         self.config = config
         self.network = Network(config)
-        # The network works in standard scores. These are the labels' mean and deviation.
+        # The offset and slope from the network's output to the labels' scale.
         self.register_buffer("label_scale", torch.tensor([0.0, 1.0]))
 
     def stages(self, run: Run) -> list[Stage]:
@@ -30,7 +30,7 @@ class FluNet(Model):
         return stages_of(self, run)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        """Standard scores over time, of (batch, frames, height, width, 3) in 0..1."""
+        """Unscaled scores over time, of (batch, frames, height, width, 3) in 0..1."""
         channels = [2 * rgb - 1]
         if self.config.motion_channel:
             change = rgb.diff(dim=1).abs_().mean(-1, keepdim=True)
@@ -73,8 +73,8 @@ class FluNet(Model):
             scores = self(self.pixels(video, shown[span][None]))[0]
             totals[span] += scores.cpu().numpy().repeat(self.config.patch[0])
             counts[span] += 1
-        mean, deviation = self.label_scale.tolist()
-        return mean + deviation * totals / counts
+        offset, slope = self.label_scale.tolist()
+        return offset + slope * totals / counts
 
     def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
         video = self.video(clip, loader)

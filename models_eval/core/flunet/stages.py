@@ -18,6 +18,7 @@ from transcode.core.stutter import LEVELS, frame_maps
 
 # Each costs eight passes over the clip.
 MOST_VALIDATION_ANCHORS = 32
+MOST_CLIPS_FOR_SCALE = 64
 
 
 def stages_of(model: FluNet, run: Run) -> list[Stage]:
@@ -104,7 +105,19 @@ def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Da
     labels = np.array([example.score for example in examples], float)
     mean, deviation = labels.mean(), labels.std() or 1.0
 
+    def fit_scale() -> None:
+        """An earlier stage leaves scores at any offset and spread. Match them to the labels'."""
+        model.label_scale.copy_(torch.tensor([0, 1]))
+        order = np.random.default_rng(run.seed).permutation(len(examples))
+        some = [examples[place] for place in order[:MOST_CLIPS_FOR_SCALE]]
+        scores = np.array([assessment.score for assessment in run.predict(some)], float)
+        slope = deviation / max(scores.std(), 1)
+        model.label_scale.copy_(torch.tensor([mean - slope * scores.mean(), slope]))
+
     def step(step: Step) -> Figures:
+        if step.index == 0:
+            fit_scale()
+        offset, slope = model.label_scale.tolist()
         total = 0.0
         for example in step.batch(examples, schedule.batch):
             video = model.video(example.clip, run.loader)
@@ -113,7 +126,7 @@ def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Da
             spans = step.random.permutation(model.spans(len(video)))[: model.config.spans]
             # Noise would change a label, and a mirror image does not.
             score = model(_augmented(model.pixels(video, spans), step.random, noise=0)).mean()
-            loss = (score - (example.score - mean) / deviation).abs() / schedule.batch
+            loss = (offset + slope * score - example.score).abs() / deviation / schedule.batch
             step.backward(loss)
             total += loss.item()
         return {"loss": total}
@@ -125,7 +138,6 @@ def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Da
         model,
         step,
         validate=partial(run.validate, data),
-        prepare=lambda: model.label_scale.copy_(torch.tensor([mean, deviation])),
     )
 
 

@@ -114,11 +114,21 @@ class Run:
         results = dict(gather_object([(place, function(items[place])) for place in places]))
         return [results[place] for place in range(len(items))]
 
-    def predict(self, examples: Sequence[Example]) -> list[Assessment]:
+    def predict(self, examples: Sequence[Example], *, strict: bool = True) -> list[Assessment]:
+        """Unless `strict`, a clip that is refused gets no score, and its reason as "error"."""
+
+        def assess(example: Example) -> Assessment:
+            try:
+                return self.model.assess(example.clip, self.loader)
+            except Refusal as refusal:
+                if strict:
+                    raise
+                return Assessment(None, {"error": str(refusal).replace(f"{example.clip}: ", "")})
+
         was_training = self.model.training
         self.model.eval()
         with torch.no_grad():
-            assessments = self.share(lambda one: self.model.assess(one.clip, self.loader), examples)
+            assessments = self.share(assess, examples)
         self.model.train(was_training)
         return assessments
 

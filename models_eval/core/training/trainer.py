@@ -76,7 +76,12 @@ def train_here(request: Request, datasets: list[Dataset], report: Callable[[Reco
     loop = Loop(run, request, report)
     loop.train()
     test = run.data.test
-    scores = [assessment.score for assessment in run.predict(test)]
+    # One bad test clip must not cost a finished run its weights.
+    assessments = run.predict(test, strict=False)
+    scores = [assessment.score for assessment in assessments]
+    for example, assessment in zip(test, assessments, strict=True):
+        if error := assessment.explanation.get("error"):
+            run.note(f"The test clip {example.name} has no score. {error}")
     if not accelerator.is_main_process:
         return
     folder = ModelFolder(request.out)

@@ -6,7 +6,6 @@ there, so memory does not grow with the number or the length of the clips.
 
 import hashlib
 import json
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -20,6 +19,7 @@ import numpy as np
 from common.refusal import Refusal
 from ingest.core import decode
 from ingest.core.colour import convert, to_rgb
+from ingest.core.limits import MAX_FRAMES
 from ingest.core.picture import Picture, Transfer
 
 # Part of each cache key. Raise it when the same view of a clip comes to give other pixels.
@@ -56,7 +56,10 @@ class View:
             durations = np.diff(times, append=float(timeline.end))
             tick = max(float(np.median(durations)), 1e-3)
             # Rounding each duration alone keeps a camera's jitter from making repeats.
-            numbers = numbers.repeat(np.maximum(np.rint(durations / tick), 1).astype(int))
+            repeats = np.maximum(np.rint(durations / tick), 1).astype(int)
+            if repeats.sum() > MAX_FRAMES:
+                raise Refusal(f"At a steady rate it has over {MAX_FRAMES:,} frames. Trim it.")
+            numbers = numbers.repeat(repeats)
             times = np.arange(len(numbers)) * tick
         places = np.arange(len(numbers))
         if self.frames and self.spacing == "even":
@@ -168,7 +171,7 @@ class VideoLoader:
 
 def _pictures(path: Path, wanted: dict[View, dict[int, int]]) -> Iterator[tuple[View, Picture]]:
     final = max(max(numbers) for numbers in wanted.values())
-    with decode.open_clip(path, threads=int(os.environ.get("OMP_NUM_THREADS", 0))) as clip:
+    with decode.open_clip(path) as clip:
         for number, timed in enumerate(clip.frames()):
             for view in wanted:
                 if number in wanted[view]:

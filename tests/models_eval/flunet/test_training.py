@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -79,3 +80,11 @@ def test_unlabelled_clips_train_the_ranking_alone(tmp_path, nitjury):
     assert result.exit_code == 1
     assert (broken["score"], short["score"], long["frames"]) == (None, None, 20)
     assert "Fluency needs 8 frames" in short["error"]
+
+
+def test_a_damaged_test_clip_is_named_and_the_model_is_kept(fluency, tmp_path):
+    release = shutil.copytree(fluency, tmp_path / "release")
+    (release / "clips" / "scene7_stutter_3.mp4").write_text("damaged")
+    folder = train(tiny_request("flunet", tmp_path / "model", release, settings=SHORT))
+    assert "scene7_stutter_3 has no score. This is not a video" in folder.manifest["notes"][0]
+    assert "scene7_stutter_3,\n" in (folder.path / "predictions.csv").read_text()
