@@ -15,8 +15,9 @@ PENALTIES = (0.01, 0.1, 1, 10, 100, 1000, 10_000)
 FOLDS = 5
 # Scaling down averages away most of the noise that an encoder adds to a repeated frame.
 REPEAT_SIDE = 64
-# The mean change of 10-bit luma below which a frame counts as repeated.
-REPEAT_CODES = 0.5
+# A frame is repeated if its mean change of luma is below this share of the clip's larger changes,
+# within these bounds in 10-bit codes. One fixed limit would take a slow, dark clip for frozen.
+REPEAT_SHARE, REPEAT_CODES = 0.05, (0.05, 0.5)
 
 
 def baselines(
@@ -91,8 +92,9 @@ def repeated_share(clip: Path) -> float:
     from models_eval.core.training.video import VideoLoader, View
 
     video = VideoLoader().load(clip, View(size=(REPEAT_SIDE, REPEAT_SIDE), steady=True))
-    changes = (
+    changes = [
         np.abs(video.picture(i).y.astype(np.int16) - video.picture(i - 1).y).mean()
         for i in range(1, len(video))
-    )
-    return float(sum(change < REPEAT_CODES for change in changes) / len(video))
+    ]
+    limit = np.clip(REPEAT_SHARE * np.percentile(changes or [0], 95), *REPEAT_CODES)
+    return float(np.less(changes, limit).sum() / len(video))

@@ -12,7 +12,7 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 
 from common.refusal import Refusal
-from models_eval.core.training.agreement import agreement
+from models_eval.core.training.agreement import agreement_on
 from models_eval.core.training.data import Dataset, Example
 from models_eval.core.training.video import VideoLoader
 
@@ -134,9 +134,10 @@ class Run:
 
     def validate(self, data: Dataset | None = None) -> Figures:
         """Agreement with the scores of the validation split."""
-        examples = [example for example in (data or self.data).val if example.score is not None]
+        data = data or self.data
+        examples = [example for example in data.val if example.score is not None]
         predictions = [assessment.score for assessment in self.predict(examples)]
-        return agreement(predictions, [example.score for example in examples])
+        return agreement_on(data, examples, predictions)
 
 
 @dataclass

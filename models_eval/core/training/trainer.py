@@ -13,7 +13,7 @@ from typing import Any
 from common.refusal import Refusal
 from common.tables import write_csv
 from models_eval.core.training import registry
-from models_eval.core.training.agreement import agreement
+from models_eval.core.training.agreement import agreement_on
 from models_eval.core.training.card import model_card
 from models_eval.core.training.data import Dataset
 from models_eval.core.training.folder import (
@@ -98,7 +98,7 @@ def train_here(request: Request, datasets: list[Dataset], report: Callable[[Reco
         "seconds": round(loop.seconds, 1),
         "stages": [{"name": stage.name, "steps": stage.steps} for stage in loop.stages],
         "notes": run.notes,
-        "results": agreement(scores, [example.score for example in test]),
+        "results": agreement_on(run.data, test, scores),
     }
     (folder.path / CARD).write_text(model_card(manifest, folder.history), encoding="utf-8")
     _write_json(folder.path / MANIFEST, manifest)

@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from ingest.core.picture import Picture
 from models_eval.core import baselines
+from models_eval.core.training.agreement import agreement_on
 from models_eval.core.training.data import Stimulus, read_release
 from tests.support.clips import draw
 from transcode.core.encode import encode_clip
@@ -53,3 +55,12 @@ def test_the_share_of_repeated_frames_in_an_encoded_file(tmp_path, level, share)
     pictures = (Picture(*draw(1, index), "pq") for index in frame_map(30, level))
     clip = encode_clip(pictures, tmp_path / "a.mp4").path
     assert baselines.repeated_share(clip) == pytest.approx(share, abs=0.04)
+
+
+def test_agreement_matches_scipy_and_relative_units_are_judged_within_sources(quality_release):
+    data = read_release(quality_release)
+    predictions, labels = [4, 3, 2, 1, 14, 13, 12, 11], [one.score for one in data.train]
+    pooled = {"srcc": pytest.approx(spearmanr(predictions, labels).statistic)}
+    assert agreement_on(data, data.train, predictions) == pooled
+    within = pooled | {"srcc_within_sources": pytest.approx(1)}
+    assert agreement_on(replace(data, unit="JOD"), data.train, predictions) == within
