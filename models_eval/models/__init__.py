@@ -1,3 +1,4 @@
+from models_eval.models.boards import Board, Entry, ReportedResult
 from models_eval.models.training import ClipScore, TrainingRun
 
-__all__ = ["ClipScore", "TrainingRun"]
+__all__ = ["Board", "ClipScore", "Entry", "ReportedResult", "TrainingRun"]

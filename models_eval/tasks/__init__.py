@@ -1,3 +1,3 @@
-from models_eval.tasks import training
+from models_eval.tasks import boards, training
 
-__all__ = ["training"]
+__all__ = ["boards", "training"]

@@ -1,0 +1,325 @@
+"""Measure predictions against a release's test labels, and rank them on its board."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from aggregation.models import Release
+from aggregation.services.releases import labels_of, local_folder
+from common import storage
+from common.jobs.run import Run
+from common.models import Job
+from common.refusal import Refusal
+from models_eval.core.baselines import RUNG_ONLY, baselines, rung_only
+from models_eval.core.evaluation import withheld
+from models_eval.core.evaluation.figures import tied_ranks
+from models_eval.core.evaluation.files import read_predictions
+from models_eval.core.evaluation.labels import Labels, is_relative
+from models_eval.core.evaluation.matching import Rows, listed, match
+from models_eval.core.evaluation.noise import ceiling
+from models_eval.core.evaluation.plot import scatter
+from models_eval.core.evaluation.report import evaluate
+from models_eval.core.training.data import Stimulus, read_release
+from models_eval.models import Board, Entry
+from models_eval.tasks import boards as tasks
+from portal.access import visible
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LARGEST_FILE = 20 * 2**20
+DAY = timedelta(hours=24)
+STORED_FLOAT = "<f8"
+
+
+class LimitReached(Refusal):
+    """The user may submit no more, for now or for good."""
+
+
+def open_releases(user: Any) -> QuerySet[Release]:
+    """The releases whose boards a user, who may be anonymous, can see and submit to."""
+    ready = Release.objects.filter(state=Release.State.READY)
+    return ready.filter(Q(published=True) | Q(pk__in=visible(ready, user).values("pk")))
+
+
+def board_of(release: Release) -> Board:
+    """The release's board. The first call makes it, with the rung-only baseline on it."""
+    if board := Board.objects.filter(release=release).first():
+        board.release = release
+        return board
+    test = _TestSet.of(release)
+    board = Board(release=release, clips=len(test.labels), seed=secrets.randbits(31))
+    board.sources = len(set(test.labels.contents))
+    entry = None
+    if not (problem := _problem(release, test.labels)):
+        board.ceiling = ceiling(test.labels)
+        if board.ceiling and release.withheld:
+            board.ceiling = withheld.rounded(board.ceiling)
+        entry = _rung_only(board, test)
+    board.problem = problem
+    with transaction.atomic():
+        Release.objects.select_for_update().get(pk=release.pk)
+        if made_meanwhile := Board.objects.filter(release=release).first():
+            return made_meanwhile
+        board.save()
+        if entry:
+            _place(board, entry)
+    return board
+
+
+def standings(board: Board) -> QuerySet[Entry]:
+    """The entries on show, best first."""
+    return board.entries.filter(withdrawn=False).defer("plot", "predictions", "draws")
+
+
+def post_predictions(
+    release: Release,
+    name: str,
+    predictions: Mapping[str, float | None],
+    user: User | None,
+    kind: str = Entry.Kind.MODEL,
+    *,
+    description: str = "",
+    lower_is_better: bool = False,
+) -> Entry:
+    """Put the platform's own predictions on the board, with no limit. Users call `submit`."""
+    board = _usable(board_of(release))
+    entry = _draft(name, description, kind, user, lower_is_better)
+    test = _TestSet.of(release)
+    _measure(entry, board, test.labels, test.values(predictions.items()))
+    with transaction.atomic():
+        _lock(board)
+        _place(board, entry)
+    return entry
+
+
+def submit(
+    release: Release,
+    file: "File[Any] | Path",
+    user: User,
+    name: str,
+    *,
+    description: str = "",
+    lower_is_better: bool = False,
+) -> Entry:
+    """Measure a user's file of predictions. A refused file does not count toward the limits."""
+    if not (user.is_active and open_releases(user).filter(pk=release.pk).exists()):
+        raise Refusal("This board is not open to you. Ask the release's owner to publish it.")
+    board = _usable(board_of(release))
+    entry = _draft(name, description, Entry.Kind.SUBMISSION, user, lower_is_better)
+    check_allowance(board, user)
+    test = _TestSet.of(release)
+    values = test.values(_read(file))
+    if _is_kept_from(board, user):
+        withheld.check_spread(values, test.labels.groups)
+    _measure(entry, board, test.labels, values)
+    with transaction.atomic():
+        # Files sent at once all pass the first check. The lock lets them past this one in turn.
+        _lock(board)
+        check_allowance(board, user)
+        _place(board, entry)
+    return entry
+
+
+def check_allowance(board: Board, user: User) -> int:
+    """How many more files the user may submit now. Raises `LimitReached` if none."""
+    if not board.daily_limit:
+        raise LimitReached("This board is closed to submissions. Ask the release's owner.")
+    sent = board.entries.filter(user=user, kind=Entry.Kind.SUBMISSION)
+    left = board.daily_limit
+    if _is_kept_from(board, user):
+        most = board.clips // withheld.CLIPS_PER_SUBMISSION
+        if (left := most - sent.count()) <= 0:
+            raise LimitReached(
+                f"You have reached this board's limit of {most:,} in all, which keeps its labels "
+                "secret. Use the validation split from here on."
+            )
+    recent = sent.filter(created_at__gt=timezone.now() - DAY).order_by("-created_at")
+    times = list(recent.values_list("created_at", flat=True))
+    if len(times) >= board.daily_limit:
+        again = timezone.localtime(times[board.daily_limit - 1] + DAY + timedelta(minutes=1))
+        raise LimitReached(
+            f"You have reached the daily limit of {board.daily_limit}. "
+            f"Submit again from {again:%Y-%m-%d %H:%M %Z}."
+        )
+    return min(left, board.daily_limit - len(times))
+
+
+def may_withdraw(entry: Entry, user: Any) -> bool:
+    if entry.kind == Entry.Kind.BASELINE or not user.is_active:
+        return False
+    return entry.user_id == user.pk or visible(Entry.objects.filter(pk=entry.pk), user).exists()
+
+
+@transaction.atomic
+def withdraw(entry: Entry, user: User) -> None:
+    if not may_withdraw(entry, user):
+        raise Refusal("Baselines stay. Other entries are withdrawn by their sender or the owner.")
+    _lock(entry.board)
+    Entry.objects.filter(pk=entry.pk).update(withdrawn=True, rank=None)
+    _rank(entry.board)
+
+
+def queue_baselines(release: Release, user: User | None = None) -> Job:
+    """Post every baseline that needs no torch. The job's result is {name: SRCC}."""
+    label, key = f"Baselines of {release}", f"release:{release.pk}"
+    return tasks.post_baselines.enqueue(label=label, owner=user, key=key, release_id=release.pk)
+
+
+def post_baselines(run: Run, release: Release) -> dict[str, float]:
+    board = _usable(board_of(release))
+    with local_folder(release) as folder:
+        found = baselines(read_release(folder), run.progress)
+    test = _TestSet.of(release)
+    for name, predictions in found.items():
+        # A baseline that reads clips cannot be ranked if some test clips are held back.
+        if name != RUNG_ONLY and predictions.keys() >= set(test.labels.names):
+            entry = _draft(name, "", Entry.Kind.BASELINE, None, False)
+            _measure(entry, board, test.labels, test.values(predictions.items()))
+            with run.writing():
+                _lock(board)
+                _place(board, entry)
+    return dict(standings(board).filter(kind=Entry.Kind.BASELINE).values_list("name", "srcc"))
+
+
+@dataclass(frozen=True)
+class _TestSet:
+    table: "pd.DataFrame"
+    labels: Labels
+
+    @classmethod
+    def of(cls, release: Release) -> "_TestSet":
+        table = labels_of(release)
+        test = table[table["split"] == "test"].dropna(subset="score")
+        slices = release.manifest.get("slices", [])
+        slices = [key for key in slices if key != "condition" or "rung" not in slices]
+        return cls(table, Labels.of(test, slices, is_relative(release.manifest)))
+
+    def values(self, rows: Rows) -> np.ndarray:
+        names = self.table["stimulus"].tolist()
+        paths = dict(zip(self.table.get("clip", []), names, strict=False))
+        matched = match(rows, self.labels.names.tolist(), names, paths)
+        matched.check_complete("Give one number for each clip of the test split.")
+        if matched.unknown:
+            raise Refusal(f"This release does not have {listed(matched.unknown)}. Remove the rows.")
+        return matched.values
+
+
+def _problem(release: Release, labels: Labels) -> str:
+    if release.withheld and len(labels) < withheld.CLIPS_PER_SUBMISSION:
+        return (
+            f"Any figure would give away the {len(labels)} withheld labels. "
+            f"Make a release with at least {withheld.CLIPS_PER_SUBMISSION} test clips."
+        )
+    try:
+        labels.check()
+    except Refusal as refusal:
+        return f"The test split cannot rank models. {refusal}"
+    return ""
+
+
+def _usable(board: Board) -> Board:
+    if board.problem:
+        raise Refusal(board.problem)
+    return board
+
+
+def _is_kept_from(board: Board, user: User) -> bool:
+    """Whether the labels are secret from this user. The release's own researchers have them."""
+    own = visible(Release.objects.filter(pk=board.release_id), user)
+    return board.release.withheld and not own.exists()
+
+
+def _rung_only(board: Board, test: _TestSet) -> Entry:
+    table = test.table.dropna(subset="score")
+    rungs = table.get("rung", table["condition"]).astype("string").fillna("")
+    columns = [table[key] for key in ("stimulus", "content", "condition", "split", "score")]
+    by_split: dict[str, list[Stimulus]] = {}
+    for *facts, rung in zip(*(column.tolist() for column in [*columns, rungs]), strict=True):
+        stimulus = Stimulus(*facts, columns={"rung": rung})  # type: ignore[misc]
+        by_split.setdefault(stimulus.split, []).append(stimulus)
+    learnt_from = next(split for split in ("train", "val", "test") if split in by_split)
+    description = f"Gives each clip its rung's mean score in the {learnt_from} split."
+    entry = _draft(RUNG_ONLY, description, Entry.Kind.BASELINE, None, False)
+    predictions = rung_only(by_split[learnt_from], by_split["test"])
+    _measure(entry, board, test.labels, test.values(predictions.items()))
+    return entry
+
+
+def _read(file: "File[Any] | Path") -> Rows:
+    if (file.stat().st_size if isinstance(file, Path) else file.size) > LARGEST_FILE:
+        raise Refusal(f"The file is over {LARGEST_FILE >> 20} MB. Send names and predictions only.")
+    if isinstance(file, Path):
+        return read_predictions(file)
+    with storage.scratch_folder() as scratch:
+        (path := scratch / "predictions").write_bytes(b"".join(file.chunks()))
+        return read_predictions(path, file.name)
+
+
+def _draft(
+    name: str, description: str, kind: str, user: User | None, lower_is_better: bool
+) -> Entry:
+    name, description = " ".join(name.split()), " ".join(description.split())
+    if not (
+        0 < len(name) <= 100 and len(description) <= 500 and (name + description).isprintable()
+    ):
+        raise Refusal(
+            "Give a name of 1 to 100 printable characters, and at most 500 to describe it."
+        )
+    return Entry(
+        name=name,
+        description=description,
+        kind=Entry.Kind(kind),
+        user=None if kind == Entry.Kind.BASELINE else user,
+        lower_is_better=lower_is_better,
+    )
+
+
+def _measure(entry: Entry, board: Board, labels: Labels, values: np.ndarray) -> None:
+    result = evaluate(values, labels, lower_is_better=entry.lower_is_better, seed=board.seed)
+    if board.release.withheld:
+        entry.report = withheld.coarse(result.report)
+    else:
+        entry.report = result.report
+        entry.plot = scatter(values, result.figures.mapped, labels, board.release.manifest)
+    entry.srcc = entry.report["srcc"]
+    entry.predictions = values.astype(STORED_FLOAT).tobytes()
+    entry.draws = result.figures.draws["srcc"].astype(STORED_FLOAT).tobytes()
+
+
+def _lock(board: Board) -> None:
+    Board.objects.select_for_update().get(pk=board.pk)
+
+
+def _place(board: Board, entry: Entry) -> None:
+    """Add the entry in place of its sender's earlier one of that name. Hold the board's lock."""
+    earlier = board.entries.filter(kind=entry.kind, user=entry.user, name=entry.name)
+    if entry.kind == Entry.Kind.BASELINE and not entry.description:
+        entry.description = earlier.values_list("description", flat=True).first() or ""
+    earlier.update(withdrawn=True, rank=None)
+    entry.board = board
+    entry.save()
+    _rank(board)
+    entry.refresh_from_db(fields=["rank"])
+
+
+def _rank(board: Board) -> None:
+    entries = list(board.entries.filter(withdrawn=False).only("board", "rank", "srcc", "draws"))
+    draws = [np.frombuffer(entry.draws, STORED_FLOAT) for entry in entries]
+    ranks = tied_ranks([entry.srcc for entry in entries], draws, board.sources)
+    moved = [
+        Entry(pk=entry.pk, rank=rank)
+        for entry, rank in zip(entries, ranks, strict=True)
+        if entry.rank != rank
+    ]
+    Entry.objects.bulk_update(moved, ["rank"])
