@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from annotation import screening_jobs, sessions  # noqa: F401 (importing declares its jobs)
+from annotation.channels import jobs  # noqa: F401
 from common.jobs.kinds import job
 from common.jobs.run import Run
 

@@ -4,4 +4,5 @@ app_name = "annotation"
 urlpatterns = [
     path("", include("annotation.rating.urls")),
     path("", include("annotation.gate.urls")),
+    path("", include("annotation.channels.urls")),
 ]

@@ -1,3 +1,21 @@
-from annotation.admin import preview, raters, reports, sessions, studies
+from annotation.admin import (
+    channels,
+    ledger,
+    preview,
+    raters,
+    reports,
+    sessions,
+    studies,
+    submissions,
+)
 
-__all__ = ["preview", "raters", "reports", "sessions", "studies"]
+__all__ = [
+    "channels",
+    "ledger",
+    "preview",
+    "raters",
+    "reports",
+    "sessions",
+    "studies",
+    "submissions",
+]

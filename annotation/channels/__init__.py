@@ -1,0 +1,1 @@
+"""Recruiting and paying raters. `interface.Provider` is what each folder here implements."""

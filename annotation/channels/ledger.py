@@ -1,0 +1,168 @@
+"""Record the intent, call, record the result. Nothing is sent again before the provider is asked.
+
+No call is made inside a transaction: the row says "sent" on disk before the request leaves.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from annotation.channels import budget
+from annotation.channels.interface import Declined, Provider, Unanswered, Unavailable
+from annotation.core import costs
+from annotation.models import Channel, LedgerEntry, Listing, Submission
+from common.refusal import Refusal
+
+Kind, State, Status = LedgerEntry.Kind, LedgerEntry.State, Submission.Status
+Writing = Callable[[], AbstractContextManager[Any]]
+
+# Well above the clients' time-outs, so that a request still on its way has landed.
+RETRY_AFTER = timedelta(minutes=2)
+# Prolific pays a bonus "in the following minutes".
+HOLD_AFTER = timedelta(minutes=30)
+MAX_ATTEMPTS = 5
+
+
+def _line(state: str, note: str) -> dict[str, str]:
+    return {"at": f"{timezone.now():%Y-%m-%d %H:%M:%S} UTC", "state": state, "note": note}
+
+
+def write(channel: Channel, kind: Kind, note: str, amount: int = 0, **fields: Any) -> LedgerEntry:
+    """Add an entry. The caller holds the channel's lock, by `budget.capped` if it reserves."""
+    return channel.entries.create(
+        kind=kind,
+        amount_cents=amount,
+        fee_cents=costs.fee(amount, channel.fee_basis_points),
+        history=[_line(fields.get("state", State.INTENDED), note)],
+        **fields,
+    )
+
+
+def intend_places(channel: Channel, listing: Listing, places: int, screen_outs: int = 0) -> None:
+    write(
+        channel,
+        Kind.PLACES,
+        "The study needs more raters.",
+        listing=listing,
+        places=places,
+        screen_outs=screen_outs,
+        reserved_cents=channel.terms.cost(places, screen_outs),
+    )
+
+
+@transaction.atomic
+def move(entry: LedgerEntry, state: State, note: str, **fields: Any) -> bool:
+    """Change the state, unless someone else has moved the entry since it was read."""
+    entry.channel.lock()
+    fields |= {"state": state, "history": [*entry.history, _line(state, note)][-50:]}
+    as_read = LedgerEntry.objects.filter(pk=entry.pk, state=entry.state, attempts=entry.attempts)
+    if not as_read.update(**fields):
+        return False
+    for name, value in fields.items():
+        setattr(entry, name, value)
+    if state == State.DONE:
+        _take_effect(entry)
+    return True
+
+
+def _take_effect(entry: LedgerEntry) -> None:
+    submission = Submission.objects.filter(entries=entry)
+    if entry.kind == Kind.PLACES:
+        Listing.objects.filter(entries=entry).update(
+            places=F("places") + entry.places, screen_outs=F("screen_outs") + entry.screen_outs
+        )
+    elif entry.kind == Kind.APPROVE:
+        submission.update(status=Status.APPROVED)
+    elif entry.kind == Kind.REJECT:
+        submission.update(status=Status.REJECTED)
+    elif entry.kind == Kind.SCREEN_OUT:
+        submission.filter(status=Status.SUBMITTED).update(status=Status.SCREENED_OUT)
+
+
+def _entries(provider: Provider, *states: State) -> QuerySet[LedgerEntry]:
+    entries = provider.channel.entries.filter(state__in=states).order_by("pk")
+    return entries.select_related("submission__worker", "listing")
+
+
+def send_intended(provider: Provider, writing: Writing = transaction.atomic, **which: Any) -> None:
+    for entry in _entries(provider, State.INTENDED).filter(**which):
+        # One call at a time for a submission, or the provider's record could not tell them apart.
+        in_doubt = _entries(provider, State.SENT, State.HELD)
+        if not (entry.submission and in_doubt.filter(submission=entry.submission).exists()):
+            _send(provider, entry, writing)
+
+
+def _send(provider: Provider, entry: LedgerEntry, writing: Writing) -> None:
+    try:
+        provider.prepare(entry)
+    except Declined as error:
+        move(entry, State.DECLINED, str(error))
+        return
+    with writing():
+        claim = {"attempts": entry.attempts + 1, "sent_at": timezone.now()}
+        # Of two workers that hold the same entry, only one matches the row as it was read.
+        if not move(entry, State.SENT, "Calling.", details=entry.details, **claim):
+            return
+    try:
+        done = provider.send(entry)
+    except Unavailable as error:
+        move(entry, State.INTENDED, str(error))
+        raise
+    except Unanswered as error:
+        move(entry, State.SENT, str(error))
+        raise
+    except Declined as error:
+        move(entry, State.DECLINED, str(error))
+        _look_up(provider, entry)  # An earlier call, or the provider itself, may have done it.
+    else:
+        outcome = (State.DONE, "Confirmed.") if done else (State.SENT, "Accepted, not yet paid.")
+        move(entry, *outcome)
+
+
+def _look_up(provider: Provider, entry: LedgerEntry) -> bool | None:
+    try:
+        happened = provider.happened(entry)
+    except Declined:
+        return None
+    if happened:
+        move(entry, State.DONE, "Found in the provider's records.")
+    return happened
+
+
+def reconcile(provider: Provider) -> None:
+    """Ask the provider about each call whose outcome is not recorded."""
+    for entry in _entries(provider, State.SENT, State.HELD):
+        assert entry.sent_at
+        age = timezone.now() - entry.sent_at
+        happened = _look_up(provider, entry)
+        if entry.state != State.SENT:
+            continue
+        if happened is None and age > HOLD_AFTER:
+            move(entry, State.HELD, "The provider does not show it, and a retry could pay twice.")
+        elif happened is False and age > RETRY_AFTER:
+            if entry.attempts < MAX_ATTEMPTS:
+                move(entry, State.INTENDED, "The provider has no record of it.")
+            else:
+                move(entry, State.HELD, f"No answer in {entry.attempts} attempts.")
+
+
+def resolve(entry: LedgerEntry, state: str, by: User, note: str) -> None:
+    """A person's word on a held or declined entry: done, intended (send again) or cancelled."""
+    if state not in (State.DONE, State.INTENDED, State.CANCELLED) or not note.strip():
+        raise Refusal("Choose done, intended or cancelled, and say how you know.")
+    if state == State.DONE and entry.kind == Kind.PLACES:
+        raise Refusal("Places count once the provider shows them. Send again, or cancel.")
+    with budget.capped(entry.channel):
+        open_to_a_person = entry.state in (State.HELD, State.DECLINED)
+        if not (open_to_a_person and move(entry, State(state), f"{by}: {note}")):
+            raise Refusal("This entry is no longer held or declined. Look at it again.")
+
+
+def note_mismatch(entry: LedgerEntry) -> None:
+    LedgerEntry.objects.filter(pk=entry.pk).update(noted=True)

@@ -1,0 +1,128 @@
+"""Invitations, the checking of codes, and payment lists."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TextIO
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from annotation.channels import ledger
+from annotation.channels.links.pages import ANONYMOUS, MAX_ID, claim_code
+from annotation.channels.links.provider import Links
+from annotation.channels.sync import settle_links
+from annotation.core.costs import units
+from annotation.models import Channel, LedgerEntry, Rater, Submission, Worker
+from common.refusal import Refusal
+from common.tables import write_csv
+
+State = LedgerEntry.State
+MAX_INVITATIONS = 10_000
+
+
+def _links(channel: Channel) -> Links:
+    if channel.provider != Channel.Provider.LINKS:
+        raise Refusal("Only a link channel has invitations, codes and payment lists.")
+    return Links(channel)
+
+
+def invitations(channel: Channel) -> QuerySet[Worker]:
+    return Worker.objects.filter(market=_links(channel).market).order_by("pk")
+
+
+@transaction.atomic
+def invite(channel: Channel, names: Iterable[str]) -> int:
+    """One link for each name or address. One that is already invited, in any case, keeps theirs."""
+    channel.lock()
+    if not channel.invitations_only or channel.state == Channel.State.DRAFT:
+        raise Refusal("Invitations need a launched channel that is for invitations only.")
+    known = {name.casefold() for name in invitations(channel).values_list("external_id", flat=True)}
+    tidy = filter(None, (" ".join(name.split()) for name in names))
+    new = list({name.casefold(): name for name in tidy if name.casefold() not in known}.values())
+    if len(known) + len(new) > MAX_INVITATIONS:
+        raise Refusal(f"A channel takes {MAX_INVITATIONS:,} invitations. Add another channel.")
+    if any(len(name) > MAX_ID or not name.isprintable() for name in new):
+        raise Refusal(f"A name is up to {MAX_ID} printable characters. Give one on each line.")
+    raters = Rater.objects.bulk_create(Rater() for _ in new)
+    Worker.objects.bulk_create(
+        Worker(market=Links(channel).market, external_id=name, rater=rater)
+        for name, rater in zip(new, raters, strict=True)
+    )
+    return len(new)
+
+
+def write_invitations(channel: Channel, target: TextIO) -> None:
+    rows = [
+        (worker.external_id, f"{channel.link}?invitation={worker.token}")
+        for worker in invitations(channel)
+    ]
+    _write(rows, ["name", "link"], target)
+
+
+@dataclass(frozen=True)
+class CheckedCode:
+    code: str
+    submission: Submission | None
+    repeated: bool
+
+
+def check_codes(channel: Channel, text: str) -> list[CheckedCode]:
+    settle_links(_links(channel))
+    claims = channel.submissions.exclude(session=None).select_related("session")
+    known = {claim_code(one): one for one in claims.prefetch_related("entries")}
+    checked, seen = [], set()
+    for code in re.findall(r"[^\s,;\"']+", text.upper()):
+        checked.append(CheckedCode(code, known.get(code), code in seen))
+        seen.add(code)
+    return checked
+
+
+def make_payment_list(channel: Channel, by: User) -> int:
+    """Put all that is owed on a new list. No payment is ever on two."""
+    settle_links(_links(channel))
+    with transaction.atomic():
+        channel.lock()
+        if not (owed := list(channel.entries.filter(state=State.INTENDED))):
+            raise Refusal("Nothing is owed that is not already on a list.")
+        number = channel.entries.aggregate(last=Max("payment_list", default=0))["last"] + 1
+        for entry in owed:
+            note = f"{by} put it on list {number}."
+            ledger.move(entry, State.SENT, note, payment_list=number, sent_at=timezone.now())
+    return number
+
+
+@transaction.atomic
+def mark_list_paid(channel: Channel, number: int, by: User) -> None:
+    channel.lock()
+    if not (listed := list(channel.entries.filter(payment_list=number, state=State.SENT))):
+        raise Refusal(f"There is no unpaid list {number}. Choose another.")
+    for entry in listed:
+        ledger.move(entry, State.DONE, f"{by} marked list {number} as paid.")
+
+
+def write_payment_list(channel: Channel, number: int, target: TextIO) -> None:
+    entries = channel.entries.filter(payment_list=number).order_by("pk")
+    rows = [
+        (
+            entry.pk,
+            "" if (name := entry.claim.worker_external_id).startswith(ANONYMOUS) else name,
+            claim_code(entry.claim) if entry.claim.session else "",
+            entry.get_kind_display(),
+            units(entry.amount_cents),
+            channel.currency,
+            "yes" if entry.state == State.DONE else "no",
+        )
+        for entry in entries.select_related("submission__worker", "submission__session")
+    ]
+    if not rows:
+        raise Refusal(f"There is no payment list {number}. Make one first.")
+    _write(rows, ["entry", "payee", "code", "for", "amount", "currency", "paid"], target)
+
+
+def _write(rows: list, columns: list[str], target: TextIO) -> None:
+    import pandas as pd
+
+    write_csv(pd.DataFrame(rows, columns=columns), target)
