@@ -1,4 +1,4 @@
-"""Prolific's REST API. Nothing is retried here, and errors are sorted by what they mean for money."""
+"""Prolific's REST API. Nothing is retried, and errors are sorted by what they mean for money."""
 
 from collections.abc import Iterator
 from functools import cache
