@@ -32,8 +32,20 @@ from portal.pages import (
 MODEL_FOR_TASK = {"quality": "redvqa", "fluency": "flunet", "grading": "hdr-vlm"}
 
 
+def has_clips(release: Release) -> bool:
+    return release.state == Release.State.READY and bool(release.manifest.get("clips"))
+
+
+def with_clips() -> QuerySet[Release]:
+    return Release.objects.filter(state=Release.State.READY, manifest__clips__gt=0).only(
+        "name", "state", "manifest"
+    )
+
+
 class TrainingForm(OperationForm):
-    release = forms.ModelChoiceField(Release.objects.none())
+    release = forms.ModelChoiceField(
+        Release.objects.none(), help_text="One that includes its clips."
+    )
     model = forms.ChoiceField(choices=[(key, e.title) for key, e in registry.MODELS.items()])
     preset = forms.ChoiceField(
         choices=[(preset, preset) for preset in registry.PRESETS],
@@ -58,10 +70,10 @@ class TrainingForm(OperationForm):
 
     def prepare(self) -> None:
         fields: dict[str, Any] = self.fields
-        built = visible(Release.objects.exclude(built_at=None), self.request.user)
+        built = visible(with_clips(), self.request.user)
         if self.subject:
             del fields["release"]
-            fields["model"].initial = MODEL_FOR_TASK.get(self.subject.manifest.get("task"))
+            fields["model"].initial = MODEL_FOR_TASK.get(self.subject.task)
             built = built.exclude(pk=self.subject.pk)
         else:
             fields["release"].queryset = built
@@ -85,7 +97,7 @@ class TrainingForm(OperationForm):
 
 @adds_to(Release)
 class ReleaseTraining(Page):
-    @Operation(title="Train a model", form=TrainingForm, when=lambda r: bool(r.built_at), order=60)
+    @Operation(title="Train a model", form=TrainingForm, when=has_clips, order=60)
     def train(self, request: HttpRequest, release: Release, form: TrainingForm) -> HttpResponseBase:
         """Train on this release's clips. The result is tested and posted to its board."""
         return form.start()
@@ -108,7 +120,7 @@ class TrainingRunPage(ReadOnlyPage):
     fields = ["model", "preset", "release", "other_releases", "settings", "seed", "owner"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[TrainingRun]:
-        return super().get_queryset(request).defer("curves")
+        return super().get_queryset(request).defer("curves", "release__plots", "release__files")
 
     def state(self, training: TrainingRun) -> str:
         if is_finished(training):
@@ -117,7 +129,8 @@ class TrainingRunPage(ReadOnlyPage):
 
     @admin.display(description="Test SRCC")
     def test_srcc(self, training: TrainingRun) -> str:
-        srcc = training.manifest.get("results", {}).get("srcc")
+        results = training.manifest.get("results", {})
+        srcc = results.get("srcc_within_sources", results.get("srcc"))
         return "" if srcc is None else f"{srcc:.3f}"
 
     @Operation(title="Train a model", form=TrainingForm, on_list=True, primary=True)

@@ -1,4 +1,4 @@
 from models_eval.models.boards import Board, Entry, ReportedResult
-from models_eval.models.training import ClipScore, TrainingRun
+from models_eval.models.training import ClipScore, Evaluation, TrainingRun
 
-__all__ = ["Board", "ClipScore", "Entry", "ReportedResult", "TrainingRun"]
+__all__ = ["Board", "ClipScore", "Entry", "Evaluation", "ReportedResult", "TrainingRun"]

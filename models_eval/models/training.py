@@ -7,6 +7,7 @@ from django.db import models
 from aggregation.models import Release
 from common.models import Job
 from models_eval.core.training.registry import MODELS, PRESETS
+from models_eval.models.boards import Entry
 from portal.access import Owned
 
 
@@ -33,6 +34,10 @@ class TrainingRun(Owned):
         return f"{self.get_model_display()} {self.preset}, run {self.pk}"
 
     @property
+    def releases(self) -> list[Release]:
+        return [self.release, *self.other_releases.order_by("pk")]
+
+    @property
     def folder(self) -> Path:
         """On the worker that trains it. Other machines get it from `archive`."""
         return Path(settings.HOME) / "models" / f"{self.model}-{self.key.hex}"
@@ -41,6 +46,26 @@ class TrainingRun(Owned):
     def archive(self) -> str:
         """The finished folder's name in storage."""
         return f"models/{self.folder.name}.zip"
+
+
+class Evaluation(models.Model):
+    """A run's test on a release. Without an entry on the board, the job says why."""
+
+    OWNED_THROUGH = "run"
+
+    run = models.ForeignKey(TrainingRun, on_delete=models.CASCADE, related_name="evaluations")
+    release = models.ForeignKey(Release, on_delete=models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
+    entry = models.ForeignKey(
+        Entry, null=True, blank=True, on_delete=models.SET_NULL, related_name="+"
+    )
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["run", "release"], name="one_evaluation")]
+
+    def __str__(self) -> str:
+        return f"{self.run} on {self.release}"
 
 
 class ClipScore(models.Model):

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -11,6 +12,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from aggregation.models import Release
+from aggregation.services.release_files import check_ready
+from aggregation.services.releases import local_folder
 from common import storage
 from common.jobs import control
 from common.jobs.run import Run
@@ -20,7 +23,8 @@ from models_eval.core.training.curves import curves_of
 from models_eval.core.training.folder import ModelFolder, Record
 from models_eval.core.training.registry import config_of
 from models_eval.core.training.request import Request
-from models_eval.models import TrainingRun
+from models_eval.models import Evaluation, TrainingRun
+from models_eval.services import boards
 from models_eval.tasks import training as tasks
 
 SECONDS_BETWEEN_CURVES = 2
@@ -40,8 +44,8 @@ def queue_training(
     """The worker, which may be another machine, checks that the `models` extra is installed."""
     settings = tuple(line.strip() for line in settings if line.strip())
     config_of(model, preset, settings)
-    if unbuilt := next((one for one in (release, *other_releases) if not one.built_at), None):
-        raise Refusal(f"The release “{unbuilt}” is not built yet. Wait for it.")
+    for one in (release, *other_releases):
+        check_has_clips(one)
     with transaction.atomic():
         training = TrainingRun.objects.create(
             owner=user,
@@ -55,6 +59,30 @@ def queue_training(
         training.other_releases.set(set(other_releases) - {release})
         _enqueue(training, user)
     return training
+
+
+def queue_evaluation(training: TrainingRun, release: Release, user: User) -> Evaluation:
+    """Test a finished run on a release that the user may work on, and post it to that board."""
+    if not training.finished_at:
+        raise Refusal("This run has not finished. Wait for it.")
+    check_has_clips(release)
+    with transaction.atomic():
+        evaluation, _ = Evaluation.objects.get_or_create(run=training, release=release)
+        evaluation.job = tasks.evaluate.enqueue(
+            label=f"Test {evaluation}",
+            owner=user,
+            key=f"evaluation:{evaluation.pk}",
+            evaluation_id=evaluation.pk,
+        )
+        evaluation.save(update_fields=["job"])
+        boards.queue_baselines(release, user)
+    return evaluation
+
+
+def check_has_clips(release: Release) -> None:
+    check_ready(release)
+    if not release.manifest.get("clips"):
+        raise Refusal(f"The release “{release}” holds no clips. Make one that includes them.")
 
 
 def is_active(training: TrainingRun) -> bool:
@@ -96,17 +124,17 @@ def carry_out(run: Run, training_id: int) -> dict[str, float]:
     if training.finished_at:
         return training.manifest["results"]
     run.progress(0, "Loading the model and decoding clips")
-    releases = [training.release, *training.other_releases.order_by("pk")]
-    request = Request(
-        training.model,
-        training.preset,
-        training.folder,
-        releases=tuple(release.folder for release in releases),
-        settings=tuple(training.settings.splitlines()),
-        seed=training.seed,
-        processes=training.processes,
-    )
-    folder = train(request, _LiveCurves(run, training))
+    with ExitStack() as stack:
+        request = Request(
+            training.model,
+            training.preset,
+            training.folder,
+            releases=tuple(stack.enter_context(local_folder(one)) for one in training.releases),
+            settings=tuple(training.settings.splitlines()),
+            seed=training.seed,
+            processes=training.processes,
+        )
+        folder = train(request, _LiveCurves(run, training))
     with storage.scratch_folder() as scratch:
         archive = shutil.make_archive(str(scratch / "model"), "zip", folder.path)
         storage.store(Path(archive), training.archive)
@@ -114,6 +142,7 @@ def carry_out(run: Run, training_id: int) -> dict[str, float]:
         training.curves, training.manifest = curves_of(folder.history), folder.manifest
         training.finished_at = timezone.now()
         training.save(update_fields=["curves", "manifest", "finished_at"])
+        queue_evaluation(training, training.release, training.owner)
     return folder.results
 
 

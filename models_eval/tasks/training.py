@@ -14,3 +14,10 @@ def score(run: Run, training_id: int) -> dict[str, int]:
     from models_eval.services.clip_scores import score_waiting_clips
 
     return score_waiting_clips(run, training_id)
+
+
+@job("models_eval.evaluate", queue=Queue.MODELS)
+def evaluate(run: Run, evaluation_id: int) -> dict[str, float]:
+    from models_eval.services.evaluations import carry_out
+
+    return carry_out(run, evaluation_id)

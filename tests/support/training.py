@@ -5,6 +5,7 @@ assert_learns("redvqa", tmp_path, release=release)
 """
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -140,3 +141,24 @@ def assert_trains_in_two_processes(model, tmp_path, **options):
     assert all(np.isfinite(tensor).all() for tensor in ours.values())
     assert any((ours[name] != theirs[name]).any() for name in ours), "The second had no effect."
     return pair
+
+
+def register_release(folder, owner, name="trainable", prefix=""):
+    """A ready `Release` with a folder's clips and scores. `prefix` renames its sources."""
+    from aggregation.core.release.contents import assemble
+    from aggregation.models import Release
+    from aggregation.services.release_files import store_release
+    from aggregation.services.releases import Options, new_release
+    from common import storage
+
+    facts = json.loads((folder / "release.json").read_text())
+    labels, sources = (pd.read_csv(folder / file) for file in ("stimuli.csv", "sources.csv"))
+    for table in (labels, sources):
+        table["content"] = prefix + table["content"]
+    clips = {clip: storage.store(folder / clip, f"{name}/{clip}") for clip in labels["clip"]}
+    options = Options(task=facts["task"])
+    facts = {key: facts[key] for key in ("unit", "scale", "labels")}
+    shutil.rmtree(Release(name=name).folder, ignore_errors=True)  # Left by an earlier test.
+    with new_release(name, owner, options, simulated=False) as release:
+        store_release(release, assemble(name, options, labels, {"sources": sources}, facts), clips)
+    return release

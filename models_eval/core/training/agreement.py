@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from models_eval.core.evaluation.labels import is_relative
+from models_eval.core.evaluation.metrics import srcc
 from models_eval.core.training.data import Dataset, Example
-
-# Scores in these units compare only the versions of one source.
-RELATIVE_UNITS = ("JOD", "CMOS")
 
 
 def agreement_on(
@@ -16,7 +15,7 @@ def agreement_on(
 ) -> dict[str, float]:
     """`agreement` with the examples' scores, and for relative units its mean over sources."""
     figures = agreement(predictions, [example.score for example in examples])
-    if data.unit in RELATIVE_UNITS:
+    if is_relative({"task": data.task, "unit": data.unit}):
         sources = defaultdict(list)
         for example, prediction in zip(examples, predictions, strict=True):
             sources[example.content].append((prediction, example.score))
@@ -33,13 +32,10 @@ def agreement(
 
     A constant answer orders nothing, so its SRCC is 0. Fewer than two labels give no SRCC.
     """
-    import pandas as pd
-
-    pairs = pd.DataFrame({"prediction": predictions, "label": labels}, dtype=float)
-    malformed = int(pairs["prediction"].isna().sum())
-    figures: dict[str, float] = {"malformed": malformed} if malformed else {}
-    if pairs["label"].count() < 2:
+    pairs = np.array([predictions, labels], float)
+    answered, labelled = np.isfinite(pairs)
+    figures: dict[str, float] = {} if answered.all() else {"malformed": int((~answered).sum())}
+    if labelled.sum() < 2:
         return figures
-    ranks = pairs.dropna().rank()
-    varies = ranks.nunique().min() > 1
-    return {"srcc": float(np.corrcoef(ranks.T)[0, 1]) if varies else 0.0} | figures
+    both = answered & labelled
+    return {"srcc": srcc(*pairs[:, both]) if both.sum() > 1 else 0.0} | figures

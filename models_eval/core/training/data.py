@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,17 @@ class Dataset:
     def test(self) -> list[Example]:
         """Includes the examples whose scores are withheld."""
         return [example for example in self.examples if example.split == "test"]
+
+    def without_held_out(self, other: "Dataset") -> "Dataset":
+        """Less the training sources whose names are among `other`'s validation or test sources."""
+        held_out = {stimulus.content for stimulus in other.stimuli if stimulus.split != "train"}
+
+        def leaks(stimulus: Stimulus) -> bool:
+            # An unlabelled clip's source is named by its file.
+            source = stimulus.content if self.task else Path(stimulus.content).stem
+            return stimulus.split == "train" and source in held_out
+
+        return replace(self, stimuli=[stimulus for stimulus in self.stimuli if not leaks(stimulus)])
 
     def summary(self) -> dict[str, Any]:
         """What a model folder records of its data."""

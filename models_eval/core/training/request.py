@@ -42,6 +42,10 @@ class Request:
         datasets += [read_clips(self.clips, warn)] if self.clips else []
         if not datasets:
             raise Refusal("There is nothing to train on. Give --release DIR or --clips DIR.")
+        for place, data in enumerate(datasets[1:], start=1):
+            datasets[place] = data.without_held_out(datasets[0])
+            if count := len(data.stimuli) - len(datasets[place].stimuli):
+                warn(f"Left out of “{data.name}”, as the run is judged on their sources: {count}.")
         for data in datasets:
             if not data.train:
                 raise Refusal(

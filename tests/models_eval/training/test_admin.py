@@ -8,14 +8,14 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
-from django.utils import timezone
 
-from aggregation.models import Release
 from common.jobs import run as job_run
-from models_eval.models import ClipScore, TrainingRun
+from common.refusal import Refusal
+from models_eval.models import ClipScore, Entry, TrainingRun
 from models_eval.services import training as services
 from portal.pages import admin_url
-from tests.support.training import LABELS, write_release
+from tests.support.releases import make_release
+from tests.support.training import LABELS, register_release, write_release
 
 pytestmark = pytest.mark.django_db
 FORM = {"model": "flunet", "preset": "tiny", "seed": 0, "processes": 1}
@@ -28,13 +28,8 @@ def fluency(tmp_path_factory):
 
 
 @pytest.fixture
-def release(fluency, researcher, settings, tmp_path):
-    settings.RELEASES_ROOT = tmp_path
-    shutil.copytree(fluency, tmp_path / "smooth")
-    manifest = json.loads((fluency / "release.json").read_text())
-    return Release.objects.create(
-        name="smooth", owner=researcher, built_at=timezone.now(), manifest=manifest
-    )
+def release(fluency, researcher):
+    return register_release(fluency, researcher)
 
 
 @pytest.fixture
@@ -60,6 +55,10 @@ def test_from_the_release_page_to_a_model_that_scores_uploads(
     text = client.get(page.url).text
     assert f"{fresh(training).manifest['results']['srcc']:.3f}" in text
     assert all(part in text for part in ('aria-label="Loss"', "Validation: srcc", LABELS))
+    board = dict(Entry.objects.filter(withdrawn=False).values_list("name", "srcc"))
+    assert board.pop(str(training)) == pytest.approx(fresh(training).manifest["results"]["srcc"])
+    assert set(board) == {"Rung only", "Ridge on descriptors", "Share of repeated frames"}
+    assert all(name in text for name in board)
     download = client.get(admin_url(training, "download")).getvalue()
     assert "model.safetensors" in zipfile.ZipFile(io.BytesIO(download)).namelist()
 
@@ -125,6 +124,7 @@ def test_a_stranger_reaches_no_run_score_or_release(training, stranger, client):
     clip = ClipScore.objects.create(run=training, name="secret.mp4", score=1)
     client.force_login(stranger)
     views = "progress", "stop", "resume", "remove", "download", "score", "scores", "scores_file"
+    views += "evaluate", "results"
     urls = [admin_url(training, view) for view in views]
     for url in [*urls, admin_url(clip, "result"), admin_url(training.release, "train")]:
         assert client.get(url).status_code == client.post(url).status_code == 404, url
@@ -135,3 +135,27 @@ def test_a_stranger_reaches_no_run_score_or_release(training, stranger, client):
     form = FORM | {"release": training.release_id}
     page = client.post(reverse("admin:models_eval_trainingrun_train"), form)
     assert "Select a valid choice" in page.text
+
+
+@pytest.mark.models
+def test_another_release_gets_a_row_only_if_its_test_sources_are_unseen(
+    training, fluency, client, researcher, stranger, run_jobs, tmp_path
+):
+    run_jobs()
+    swapped = shutil.copytree(fluency, tmp_path / "swapped")
+    rows = (swapped / "stimuli.csv").read_text()
+    (swapped / "stimuli.csv").write_text(rows.replace(",val,", ",test,"))
+    seen = register_release(swapped, researcher, "seen")
+    unseen = register_release(fluency, researcher, "unseen", prefix="other ")
+    private = register_release(fluency, stranger, "private", prefix="other ")
+    for release in (seen, unseen, private):
+        client.post(admin_url(training, "evaluate"), {"release": release.pk})
+    run_jobs(may_fail=True)
+    posted = dict(Entry.objects.filter(kind="model").values_list("board__release__name", "srcc"))
+    assert posted == {"trainable": posted["trainable"], "unseen": posted["trainable"]}
+    assert "learned from the source “scene2”" in client.get(admin_url(training)).text
+
+
+def test_a_release_without_clips_cannot_be_trained_on(researcher):
+    with pytest.raises(Refusal, match="holds no clips"):
+        services.queue_training(make_release(researcher), "flunet", "tiny", researcher)

@@ -9,6 +9,7 @@ import pytest
 
 from common.refusal import Refusal
 from models_eval.core.training.data import read_clips, read_release
+from models_eval.core.training.request import Request
 from models_eval.core.training.settings import as_typed, flattened, with_settings, with_values
 from tests.support.clips import write_clip
 
@@ -124,3 +125,17 @@ print(*{"torch", "av", "pandas", "models_eval.core.flunet.config"} & set(sys.mod
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert loaded.split() == ["models_eval.core.flunet.config"]
+
+
+def test_sources_held_out_by_the_first_release_are_left_out_of_the_rest(
+    quality_release, release_copy, tmp_path
+):
+    edit(release_copy / "stimuli.csv", ",test,", ",train,")
+    for name in ("scene2.mp4", "other.mp4"):
+        write_clip(tmp_path / "clips" / name, "sdr", frames=2)
+    request = Request(
+        "flunet", "tiny", tmp_path, (quality_release, release_copy), tmp_path / "clips"
+    )
+    _, second, clips = request.datasets()
+    assert {example.content for example in second.train} == {"scene0", "scene1"}
+    assert [example.name for example in clips.train] == ["other.mp4"]
