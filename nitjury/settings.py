@@ -7,6 +7,7 @@ from urllib.parse import urlparse
 import django_stubs_ext
 import environ
 
+from nitjury.api import config as api
 from nitjury.home import home_folder, stored_secret_key
 
 django_stubs_ext.monkeypatch()
@@ -33,6 +34,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
+    *api.API_APPS,
     "common",
     "portal",
     "ingest",
@@ -143,6 +145,9 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
+
+REST_FRAMEWORK = api.REST_FRAMEWORK
+SPECTACULAR_SETTINGS = api.SPECTACULAR_SETTINGS
 
 USE_I18N = False
 TIME_ZONE = env.str("TIME_ZONE", default="UTC")

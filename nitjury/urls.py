@@ -5,6 +5,7 @@ from django.views.generic import RedirectView
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
+    path("api/", include("nitjury.api.urls")),
     path("", include("annotation.urls")),
     path("", include("aggregation.urls")),
     path("", include("models_eval.urls")),

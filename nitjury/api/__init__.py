@@ -1,0 +1,1 @@
+"""The REST API: its address, its settings and its description."""
