@@ -5,13 +5,14 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from aggregation.core.release.sums import SUMS, files_in, read_sums, sha256_of
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
 
     from aggregation.core.release.contents import Contents
 
+BUILT_FIELDS = ["manifest", "task", "title", "state", "built_at", "files", "plots", "stored_under"]
+CONTENT_TYPES = {
+    ".csv": "text/csv; charset=utf-8",
+    ".json": "application/json",
+    ".md": "text/markdown; charset=utf-8",
+    ".mp4": "video/mp4",
+    ".parquet": "application/vnd.apache.parquet",
+}
 CLIP_FIELDS = ["stimulus", "content", "condition", "split", "score", "ci_low", "ci_high", "n"]
 
 
@@ -41,13 +50,21 @@ def labels_of(release: Release) -> "pd.DataFrame":
 def local_folder(release: Release) -> Iterator[Path]:
     """The release's folder on this machine, fetched from storage at first use. Only read it."""
     check_ready(release)
-    if not (release.folder / SUMS).is_file():
-        _fetch(release)
+    _fetch(release)
     yield release.folder
 
 
 def stored_name(release: Release, file: str) -> str:
     return f"{release.stored_under}/files/{file}"
+
+
+def serve_file(request: HttpRequest, release: Release, file: str) -> HttpResponseBase:
+    """Send one of the release's files. The caller has checked that the user may see the release."""
+    if not has_file(release, file):
+        raise Http404
+    kind = CONTENT_TYPES.get(Path(file).suffix, "application/octet-stream")
+    saved_as = Path(file).name if file in release.files else None
+    return storage.serve(request, stored_name(release, file), kind, download_as=saved_as)
 
 
 def has_file(release: Release, file: str) -> bool:
@@ -62,9 +79,10 @@ def check_ready(release: Release) -> None:
 
 
 def store_release(
-    release: Release, contents: "Contents", clips: Mapping[str, str], run: Run | None = None
+    release: Release, contents: "Contents", clips: Mapping[str, str | Path], run: Run | None = None
 ) -> None:
-    """Write the files and make the release ready. `clips` maps paths in it to stored files."""
+    """Write the files and make the release ready. `clips` gives each path's stored or own file."""
+    from aggregation.core.release.plots import plots_of
     from aggregation.core.release.write import write_release
 
     writing: Callable[[], AbstractContextManager[Any]] = run.writing if run else transaction.atomic
@@ -75,7 +93,10 @@ def store_release(
         for done, (file, original) in enumerate(clips.items()):
             if run:
                 run.progress(0.5 + 0.4 * done / len(clips), "Copying the clips")
-            with storage.local_copy(original) as path:
+            local = isinstance(original, Path)
+            with (
+                nullcontext(Path(original)) if local else storage.local_copy(str(original)) as path
+            ):
                 clip_sums[file] = sha256_of(path)
                 store(path, stored_name(release, file))
         contents.labels.to_parquet(scratch / "labels", index=False)
@@ -85,6 +106,7 @@ def store_release(
         release.files = {file: (folder / file).stat().st_size for file in files_in(folder)}
         for file in release.files:
             store(folder / file, stored_name(release, file))
+        release.plots = plots_of(contents)
         rows = _rows(release, contents.stimuli)
         with writing():
             release.manifest, release.task = contents.manifest, contents.manifest["task"]
@@ -92,11 +114,13 @@ def store_release(
             release.state, release.built_at = Release.State.READY, timezone.now()
             release.save(update_fields=BUILT_FIELDS)
             ReleasedClip.objects.bulk_create(rows, batch_size=2000)
+    keep_local_copy(release)
+
+
+def keep_local_copy(release: Release) -> None:
+    """On one machine the folder is always there. Machines that share a bucket fetch it at need."""
     if not settings.S3_BUCKET:
         _fetch(release)
-
-
-BUILT_FIELDS = ["manifest", "task", "title", "state", "built_at", "files", "plots", "stored_under"]
 
 
 @contextmanager
@@ -116,6 +140,21 @@ def _rows(release: Release, stimuli: "pd.DataFrame") -> list[ReleasedClip]:
     return [ReleasedClip(release_id=release.pk, **record) for record in records]
 
 
+def upload_name(release: Release) -> str:
+    """Where a label file waits for its job."""
+    return f"releases/{release.name}/upload"
+
+
+def delete_files(release: Release) -> None:
+    default_storage.delete(upload_name(release))
+    if release.state != Release.State.READY:
+        return
+    for file in _listed_files(release):
+        default_storage.delete(stored_name(release, file))
+    default_storage.delete(_labels_name(release))
+    shutil.rmtree(release.folder, ignore_errors=True)
+
+
 def _labels_name(release: Release) -> str:
     return f"{release.stored_under}/labels.parquet"
 
@@ -126,6 +165,8 @@ def _listed_files(release: Release) -> list[str]:
 
 
 def _fetch(release: Release) -> None:
+    if (release.folder / SUMS).is_file():
+        return
     with tempfile.TemporaryDirectory(dir=release.folder.parent, prefix=".") as scratch:
         draft = Path(scratch, "draft")
         for file in _listed_files(release):

@@ -1,6 +1,8 @@
 """What a release takes from the database. A field that is not named here never leaves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 from django.db.models import F, Q
@@ -11,7 +13,10 @@ from aggregation.core.release.options import Options
 from aggregation.core.release.rated import Material
 from aggregation.core.release.splits import split_sources
 from aggregation.core.scaling import Recipe
+from aggregation.models import ImportedFile
+from aggregation.services.reports import procedure_of
 from aggregation.services.votes import recipe_for, votes_of
+from annotation.votes import summary
 from ingest.core.descriptors import DESCRIPTORS
 from ingest.models import Source
 from studies.models import Stimulus, Study
@@ -22,6 +27,7 @@ SOURCE_FACTS = [
     *("codec", "bit_depth", "transfer", "primaries", "matrix", "range"),
     *("width", "height", "fps", "hdr10plus", "dolby_vision_profile"),
 ]
+STATED_SETTINGS = ["votes_per_clip", "training_clips", "gold_rate", "repeat_rate", "trap_rate"]
 
 
 def material_of(
@@ -35,13 +41,17 @@ def material_of(
         clips = clips[clips["stimulus"].isin(votes["stimulus"].unique())]
     ids = dict(clips.dropna(subset="source").set_index("content")["source"].astype(int).items())
     contents = sorted(set(clips["content"]))
-    sources = _sources(studies, contents, ids)
-    splits = split_sources(contents, options.seed, options.shares, _twins(studies, ids), earlier)
+    collections = [study.collection_id for study in studies if study.collection_id]
+    by_id = {source.pk: source for source in Source.objects.filter(collection__in=collections)}
+    by_content = {name: by_id.get(ids.get(name, 0)) for name in contents}
+    sources = sources_table(by_content) if ids else pd.DataFrame({"content": contents})
+    twins = twins_of(collections, ids.items())
+    splits = split_sources(contents, options.seed, options.shares, twins, earlier)
     files: dict[str, str] = {}
     if ids:
-        by_content = sources.set_index("content")
-        clips = _described(clips).assign(category=clips["content"].map(by_content["category"]))
-        cleared = clips[clips["content"].map(by_content["held_back"]).eq("") & options.clips]
+        of_source = clips[["content"]].join(sources.set_index("content"), on="content")
+        clips = _described(clips).assign(category=of_source["category"])
+        cleared = clips[of_source["held_back"].eq("") & options.clips]
         paths = clip_paths(cleared["stimulus"], cleared["file"])
         clips["clip"] = clips["stimulus"].map(paths).astype("str").fillna("")
         files = dict(zip(paths.values(), cleared["file"], strict=True))
@@ -87,21 +97,25 @@ def _described(clips: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _sources(studies: list[Study], contents: list[str], ids: Mapping[str, int]) -> pd.DataFrame:
-    if not ids:
-        return pd.DataFrame({"content": contents})
-    rows = Source.objects.filter(collection__in=[study.collection_id for study in studies])
-    by_id = {source.pk: source for source in rows}
-    records = [{"content": name} | _source(by_id.get(ids.get(name, 0))) for name in contents]
-    return (
-        pd.DataFrame(records).dropna(axis="columns", how="all").convert_dtypes()
+def sources_table(sources: Mapping[str, Source | None]) -> pd.DataFrame:
+    records = [{"content": name} | _source(source) for name, source in sources.items()]
+    table = pd.DataFrame(records).dropna(axis="columns", how="all")
+    whole = table.columns.intersection(
+        [*WHOLE_NUMBERS, "dolby_vision_profile", "max_cll", "max_fall"]
     )
+    flags = table.columns.intersection(["hdr10plus"])
+    return table.astype(dict.fromkeys(whole, "Int64") | dict.fromkeys(flags, "boolean"))
+
+
+def held_back(source: Source) -> str:
+    """Why the source's clips may not be released. Empty if they may."""
+    lacks = {"no licence": not source.licence.strip(), "no consent": not source.consent}
+    return " and ".join(reason for reason, holds in lacks.items() if holds)
 
 
 def _source(source: Source | None) -> dict[str, object]:
     if source is None:
-        return {"category": "", "held_back": "no clip"}
-    lacks = {"no licence": not source.licence.strip(), "no consent": not source.consent}
+        return {"category": "", "held_back": "no video file"}
     light = source.facts.get("content_light") or {}
     mastering = source.facts.get("mastering_display") or {}
     return {
@@ -109,7 +123,7 @@ def _source(source: Source | None) -> dict[str, object]:
         "title": source.title if source.consent else "",
         "author": source.author if source.consent else "",
         "licence": source.licence,
-        "held_back": ", ".join(reason for reason, holds in lacks.items() if holds),
+        "held_back": held_back(source),
         "category": source.category,
         **{key: source.facts.get(key) for key in SOURCE_FACTS},
         "max_cll": light.get("max_content"),
@@ -119,15 +133,37 @@ def _source(source: Source | None) -> dict[str, object]:
     }
 
 
-def _twins(studies: list[Study], ids: Mapping[str, int]) -> list[tuple[str, str]]:
+def twins_of(collections: list[int], ids: Iterable[tuple[str, int]]) -> list[tuple[str, str]]:
     """Links between near duplicates and between equal files, also by way of unreleased sources."""
-    collections = [study.collection_id for study in studies]
     sources = Source.objects.filter(collection__in=collections)
     near = Source.near_duplicates.through.objects.filter(
         Q(from_source__collection__in=collections) | Q(to_source__collection__in=collections)
     )
     # No content's name has a NUL, so these keys cannot be taken for one.
-    links = [*near.values_list("from_source", "to_source")]
+    links: list[tuple[object, object]] = [*near.values_list("from_source", "to_source")]
     links += sources.exclude(sha256="").values_list("pk", "sha256")
-    named = [(name, f"\0{pk}") for name, pk in ids.items()]
+    named = [(name, f"\0{pk}") for name, pk in ids]
     return named + [(f"\0{one}", f"\0{other}") for one, other in links]
+
+
+def record_of(study: Study) -> dict[str, Any]:
+    """The protocol and the screening, in counts of sessions: they tell nothing of any score."""
+    if ImportedFile.objects.filter(study=study).exists():
+        return {"name": study.name, "procedure": "The votes were imported from a file."}
+    design, figures = study.design, summary(study)
+    settings = {
+        "question": design.prompt,
+        "scale": ", ".join(design.scale.labels),
+        **{key: getattr(design, key) for key in STATED_SETTINGS},
+        **{f"gate.{key}": value for key, value in asdict(design.gate).items()},
+        **{f"screening.{key}": value for key, value in asdict(design.screening).items()},
+    }
+    return {
+        "name": study.name,
+        "procedure": procedure_of(study),
+        "settings": settings,
+        "funnel": figures.funnel,
+        "gate_failures": dict(sorted(figures.gate_failures.items())),
+        "exclusions": dict(sorted(figures.exclusions.items())),
+        "overridden": figures.overridden,
+    }

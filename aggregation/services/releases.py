@@ -5,13 +5,22 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import ProtectedError, Q, QuerySet
 from django.utils import timezone
 
 from aggregation.core.release.options import Options, check_name
 from aggregation.models import Release
-from aggregation.services.release_files import check_ready, labels_of, local_folder, store_release
+from aggregation.services.release_files import (
+    check_ready,
+    delete_files,
+    keep_local_copy,
+    labels_of,
+    local_folder,
+    store_release,
+)
 from aggregation.services.scoring import latest_scoring
 from aggregation.services.votes import recipe_for, study_scale
 from common.jobs.run import Run
@@ -52,8 +61,12 @@ def queue_release(
 
 
 def task_of(study: Study) -> str:
-    stutter = study.stimuli.filter(rendition__kind="stutter").exists()
-    return "fluency" if stutter else "quality"
+    """A guess from what the study compares. `Options.task` overrules it."""
+    kinds = set(study.stimuli.values_list("rendition__kind", flat=True).distinct())
+    if "stutter" in kinds:
+        return "fluency"
+    is_graded = study.design.protocol == "pair" and study.design.anchor == "sdr"
+    return "grading" if is_graded else "quality"
 
 
 @contextmanager
@@ -123,9 +136,10 @@ def _check_studies(studies: list[Study]) -> None:
 
 def build_release(run: Run, release: Release) -> None:
     from aggregation.core.release.rated import from_votes
-    from aggregation.services.release_material import material_of
+    from aggregation.services.release_material import material_of, record_of
 
     if release.state == Release.State.READY:
+        keep_local_copy(release)
         return
     studies, options = list(release.studies.order_by("pk")), Options(**release.options)
     _check_studies(studies)
@@ -135,18 +149,77 @@ def build_release(run: Run, release: Release) -> None:
     )
     material, clips = material_of(studies, release.method, options, earlier)
     run.progress(0.3, "Scaling")
-    contents = from_votes(release.name, options, material, {"version": release.version})
+    facts = facts_of(release) | {"studies": [record_of(study) for study in studies]}
+    # The day on which the last study closed: the day of building would change the bytes.
+    if days := [study.closed_at.date().isoformat() for study in studies if study.closed_at]:
+        facts["date"] = max(days)
+    if release.previous:
+        facts["split_method"] = (
+            f"Sources keep their splits from {release.previous}. New ones were drawn with the seed "
+            f"{options.seed}. Known near duplicates share a split."
+        )
+    contents = from_votes(release.name, options, material, facts)
     run.progress(0.5, "Writing the files")
     store_release(release, contents, clips, run)
+
+
+def facts_of(release: Release) -> dict[str, Any]:
+    facts = {"version": release.version, "url": settings.SITE_URL + release.get_absolute_url()}
+    return facts | ({"previous": release.previous.name} if release.previous else {})
 
 
 def publish(release: Release) -> None:
     """Open the release's page and files to everyone."""
     check_ready(release)
-    release.published, release.published_at = True, release.published_at or timezone.now()
-    release.save(update_fields=["published", "published_at"])
+    with transaction.atomic():
+        # Locked in one order, so that two releases that expose each other cannot both pass.
+        kin = Release.objects.filter(Q(pk=release.pk) | Q(pk__in=_kin(release).values("pk")))
+        for other in kin.select_for_update().order_by("pk"):
+            if other.published and _exposes(release, other):
+                raise Refusal(
+                    f"This would give away test labels that “{other}” withholds. Unpublish that "
+                    "first, or make a next version of it that withholds them too."
+                )
+            if other.published_at and _exposes(other, release):
+                raise Refusal(
+                    f"“{other}” has made test labels of this release public. Make a release "
+                    "that withholds nothing, or only new sources."
+                )
+        release.published, release.published_at = True, release.published_at or timezone.now()
+        release.save(update_fields=["published", "published_at"])
+
+
+def _kin(release: Release) -> QuerySet[Release]:
+    """Releases in which a clip of the same name has the same label, or nearly."""
+    studies = release.studies.all()
+    if not studies.exists():
+        return Release.objects.filter(studies=None, owner=release.owner, task=release.task)
+    same_clips = Q(studies__collection__in=studies.values("collection"), task=release.task)
+    return Release.objects.filter(Q(studies__in=studies) | same_clips)
+
+
+def _exposes(telling: Release, withholding: Release) -> bool:
+    if not withholding.withheld:
+        return False
+    hidden = withholding.clips.filter(split="test").values("stimulus")
+    return telling.clips.filter(score__isnull=False, stimulus__in=hidden).exists()
 
 
 def unpublish(release: Release) -> None:
     release.published = False
     release.save(update_fields=["published"])
+
+
+def delete_release(release: Release) -> None:
+    """Remove a release that was never public. A name that may be cited is never used again."""
+    with transaction.atomic():
+        row = Release.objects.select_for_update().get(pk=release.pk)
+        if row.published_at:
+            raise Refusal("This release has been public, so it is kept. Unpublish it instead.")
+        if row.job and row.job.state in Job.ACTIVE:
+            raise Refusal("This release is being built. Cancel its job first.")
+        try:
+            row.delete()
+        except ProtectedError:
+            raise Refusal("A later version or a model rests on it. Delete that first.") from None
+    delete_files(row)

@@ -24,7 +24,7 @@ def report_on(study: Study, votes: "pd.DataFrame", scaled: "Scaled") -> "Report"
     encoded = study.stimuli.filter(rendition__target_kbps__isnull=False)
     context = Context(
         simulated=study.simulated,
-        procedure="The votes were imported from a file." if imported else _procedure(study),
+        procedure="The votes were imported from a file." if imported else procedure_of(study),
         kbps=dict(encoded.values_list("name", "rendition__achieved_kbps")),
         rater_names=original_names(study),
         sessions=judged.count(),
@@ -34,7 +34,7 @@ def report_on(study: Study, votes: "pd.DataFrame", scaled: "Scaled") -> "Report"
     return build_report(votes, scaled, context)
 
 
-def _procedure(study: Study) -> str:
+def procedure_of(study: Study) -> str:
     design = study.design
     text = f"The study used {design.title[0].lower()}{design.title[1:]}."
     if not design.slider and design.protocol != "pair":

@@ -9,7 +9,7 @@ from aggregation.core.release.contents import SIMULATED, assemble
 from aggregation.core.release.splits import split_sources
 from aggregation.models import Release
 from aggregation.services.release_files import store_release
-from aggregation.services.releases import Options, new_release, publish
+from aggregation.services.releases import Options, facts_of, new_release, publish
 
 RUNGS = {"360p_200k": 25, "720p_500k": 45, "720p_2000k": 62, "reference": 75}
 
@@ -50,6 +50,7 @@ def make_release(
     others = {"sources": labels[["content", "split"]].drop_duplicates()}
     shutil.rmtree(Release(name=name).folder, ignore_errors=True)  # Left by an earlier test.
     with new_release(name, owner, options, simulated=True) as release:
+        facts |= facts_of(release)
         store_release(release, assemble(name, options, labels, others, facts), {})
     if published:
         publish(release)

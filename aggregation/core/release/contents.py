@@ -33,6 +33,10 @@ class Contents:
     stimuli: pd.DataFrame
     others: dict[str, pd.DataFrame] = field(default_factory=dict)
 
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"stimuli": self.stimuli, **self.others}
+
 
 def assemble(
     name: str,
@@ -55,6 +59,7 @@ def assemble(
         for column in labels.columns:
             if column not in OPEN_COLUMNS and not column.startswith(METRIC_PREFIX):
                 stimuli[column] = stimuli[column].mask(stimuli["split"] == "test")
+    held_back = others["sources"].get("held_back", pd.Series()).replace("", None).dropna()
     by_split = {split: labels[labels["split"] == split] for split in SPLITS}
     manifest = {
         "format": FORMAT,
@@ -70,7 +75,10 @@ def assemble(
         "sources": labels["content"].nunique(),
         "stimuli": len(labels),
         "clips": int((labels["clip"] != "").sum()) if "clip" in labels else 0,
+        "held_back": {str(why): int(n) for why, n in held_back.value_counts().sort_index().items()},
         "seed": options.seed,
+        "split_method": "Sources were drawn into train, val and test in the shares {}/{}/{}, with "
+        "the seed {}. Known near duplicates share a split.".format(*options.shares, options.seed),
         "splits": {
             split: {"sources": rows["content"].nunique(), "stimuli": len(rows)}
             for split, rows in by_split.items()

@@ -10,6 +10,9 @@ import pandas as pd
 
 from aggregation.core.release.contents import SIMULATED, Contents, assemble, check_withholding
 from aggregation.core.release.options import Options
+from aggregation.core.report import Context
+from aggregation.core.report.halves import split_half_srcc
+from aggregation.core.report.methods import methods_paragraph
 from aggregation.core.scaling import Recipe, Scaled, scale_votes
 
 
@@ -43,6 +46,8 @@ def from_votes(name: str, options: Options, material: Material, facts: dict[str,
     votes = released_votes(votes)
     scaled = _scale(votes, recipe)
     labels = _with_clips(pd.concat([scaled.stimuli, *hidden]), material.clips, recipe.paired)
+    if "unpooled_score" in labels:
+        labels.insert(0, "unpooled_score", labels.pop("unpooled_score"))
     labels["split"] = labels["content"].map(material.splits)
     others = {
         "sources": sources[["content", "split", *material.sources.columns.drop("content")]],
@@ -56,6 +61,7 @@ def from_votes(name: str, options: Options, material: Material, facts: dict[str,
         "scale": None if recipe.unit in ("JOD", "z-score") else recipe.scale,
         "raters": len(scaled.raters),
         "votes": len(votes),
+        "methods": _methods(votes, scaled, material.simulated),
         "recipe": asdict(scaled.recipe),
         "warnings": scaled.warnings,
     }
@@ -85,6 +91,14 @@ def _scale(votes: pd.DataFrame, recipe: Recipe) -> Scaled:
         rated = set(votes["stimulus"].cat.categories)
         recipe = replace(recipe, reference=sorted(rated.intersection(recipe.reference)) or None)
     return scale_votes(votes, recipe)
+
+
+def _methods(votes: pd.DataFrame, scaled: Scaled, simulated: bool) -> str:
+    widths = scaled.stimuli["ci_high"] - scaled.stimuli["ci_low"]
+    width = widths[widths > 0].mean()  # An anchor has no width.
+    halves = split_half_srcc(votes, scaled.recipe)
+    interval = float(width) if np.isfinite(width) else None
+    return methods_paragraph(votes, scaled, Context(simulated=simulated), interval, halves)
 
 
 def _with_clips(scores: pd.DataFrame, clips: pd.DataFrame, paired: bool) -> pd.DataFrame:
