@@ -111,7 +111,7 @@ def test_clips_need_a_licence_and_consent(build, study_with_clips, nitjury):
     for example in examples:
         stored = study_with_clips.stimuli.get(name=example.name).rendition.file
         assert example.clip.read_bytes() == default_storage.open(stored).read()
-    sources = pd.read_csv(folder / "sources.csv").fillna("")
+    sources = pd.read_csv(folder / "sources.csv", keep_default_na=False)
     assert list(sources.held_back) == ["no licence", "no consent", ""]
     assert list(sources.author) == ["Tests", "", "Tests"]
     assert "held back: no consent" in (folder / "README.md").read_text()

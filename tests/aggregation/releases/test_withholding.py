@@ -1,9 +1,8 @@
 import pytest
-from django.db.models import F
 
 from aggregation.core.release.sums import files_in
 from aggregation.services.releases import delete_release, labels_of, publish, unpublish
-from annotation.models import Vote
+from annotation.imports import add_votes
 from common.refusal import Refusal
 
 pytestmark = pytest.mark.django_db
@@ -24,9 +23,9 @@ def test_no_public_byte_depends_on_a_test_vote(build, study, client, researcher,
     assert b"stimulus,content" in shown["files/stimuli.csv"]
     delete_release(first)
     is_test = labels.split == "test"
-    votes = Vote.objects.filter(stimulus__content__in=set(labels.content[is_test]))
-    votes.update(score=100 - F("score"))
-    votes.filter(pk__in=list(votes.values_list("pk", flat=True))[::5]).delete()
+    tests = list(study.stimuli.filter(name__in=labels.stimulus[is_test]))
+    sessions = study.sessions.filter(use=True)
+    add_votes((one.pk, clip.pk, None, 7 + one.pk % 9) for one in sessions for clip in tests)
     second = build(study, method=method, withhold=True)
     assert all_that_is_public(second, client) == shown
     assert (labels_of(second).score != labels.score)[is_test].all()
