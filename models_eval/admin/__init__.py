@@ -1,3 +1,3 @@
-from models_eval.admin import clip_scores, evaluations, training
+from models_eval.admin import boards, clip_scores, evaluations, training
 
-__all__ = ["clip_scores", "evaluations", "training"]
+__all__ = ["boards", "clip_scores", "evaluations", "training"]

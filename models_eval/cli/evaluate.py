@@ -66,6 +66,7 @@ def evaluate(
 
 
 def _for_people(report: dict[str, Any]) -> Iterator[str]:
+    from models_eval.core.evaluation.figures import MAIN
     from models_eval.core.evaluation.report import TITLES
 
     within = ", compared within each source" if report["within_source"] else ""
@@ -82,15 +83,14 @@ def _for_people(report: dict[str, Any]) -> Iterator[str]:
         yield f"  Different or similar, AUC  {_number(found['auc_different'])}"
         yield f"  Better or worse, AUC       {_number(found['auc_better'])}"
         yield f"  Share in the right order   {_number(found['correct'])}"
-    main = list(TITLES)[:4]
     for key, rows in report["slices"].items():
-        yield f"\n{'By ' + key:24}{'Clips':>7}" + "".join(f"{TITLES[name]:>9}" for name in main)
+        yield f"\n{'By ' + key:24}{'Clips':>7}" + "".join(f"{TITLES[name]:>9}" for name in MAIN)
         for row in rows:
-            figures = "".join(f"{_number(row[name]):>9}" for name in main)
+            figures = "".join(f"{_number(row[name]):>9}" for name in MAIN)
             yield f"{row['value'] or '(none)':24}{row['n']:7,}{figures}"
     for other in report["against"]:
         yield f"\nLess {other['file']}"
-        for name in main:
+        for name in MAIN:
             gap = other[name]
             verdict = "significant" if gap["significant"] else "not significant"
             yield f"  {TITLES[name]}  {gap['difference']:+.3f}  p = {gap['p']:.3f}, {verdict}"

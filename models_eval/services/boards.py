@@ -304,8 +304,6 @@ def _lock(board: Board) -> None:
 def _place(board: Board, entry: Entry) -> None:
     """Add the entry in place of its sender's earlier one of that name. Hold the board's lock."""
     earlier = board.entries.filter(kind=entry.kind, user=entry.user, name=entry.name)
-    if entry.kind == Entry.Kind.BASELINE and not entry.description:
-        entry.description = earlier.values_list("description", flat=True).first() or ""
     earlier.update(withdrawn=True, rank=None)
     entry.board = board
     entry.save()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from aggregation.core import ranks
 from aggregation.core.mos.votes import encode
 
 
@@ -40,9 +41,9 @@ def split_half(votes: pd.DataFrame, splits: int = 25, seed: int = 0) -> SplitHal
             sums[both] / counts[both],
             (totals - sums)[both] / (coded.stimulus_n - counts)[both],
         ]
-        ranks = pd.DataFrame(np.transpose(means)).round(9).rank()
-        if len(ranks) > 2 and (ranks.std() > 0).all():
-            found.append(np.corrcoef(ranks.T)[0, 1])
+        halves = np.round(means, 9)
+        if both.sum() > 2 and np.ptp(halves, axis=1).all():
+            found.append(ranks.srcc(*halves))
     if not found:
         return None
     srcc, low, high = np.percentile(found, [50, 2.5, 97.5]).tolist()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aggregation.core.mos import split_half
+from aggregation.core.ranks import srcc
 from aggregation.core.scaling import Recipe, scale_votes
 from common.refusal import Refusal
 
@@ -28,5 +29,5 @@ def split_half_srcc(votes: pd.DataFrame, recipe: Recipe) -> tuple[float, int] | 
             halves = [scale_votes(votes[side == half], plain).stimuli for half in (0, 1)]
             both = halves[0].merge(halves[1], on="stimulus")[["score_x", "score_y"]].dropna()
             if len(both) > 2 and (both.nunique() > 1).all():
-                found.append(np.corrcoef(both.rank().T)[0, 1])
+                found.append(srcc(both["score_x"], both["score_y"]))
     return (float(np.median(found)), len(found)) if found else None

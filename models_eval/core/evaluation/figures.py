@@ -11,6 +11,7 @@ from models_eval.core.evaluation.logistic import fitted
 
 BOOTSTRAPS = 1000
 LEVEL = 0.05
+MAIN = ("srcc", "krcc", "plcc", "rmse")
 # Resamples are worked on in batches that fit the processor's cache.
 CELLS_AT_ONCE = 150_000
 

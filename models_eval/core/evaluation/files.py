@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,7 @@ def read_predictions(
 ) -> list[tuple[str, float]]:
     prediction = PREDICTION.headed(column)
     table = open_table(path, [VIDEO, prediction], name=name or path.name)
-    texts = table.select([VIDEO, Column(**vars(prediction) | {"kind": "text"})])
+    texts = table.select([VIDEO, replace(prediction, kind="text")])
     if infinite := texts["video"][texts["prediction"].str.fullmatch(INFINITE)].tolist():
         raise Refusal(f"Infinite predictions for {listed(infinite)}. Give finite numbers.")
     values = table.select([prediction])["prediction"]

@@ -1,38 +1,19 @@
-"""Correlations and errors, for a sample or for many resamples of it at once.
-
-`counts` has a row for each resample, saying how often it holds each pair of values. Values that
-do not vary order nothing, so their correlation is 0.
-"""
+"""Each measure of agreement. `counts` is as in `aggregation.core.ranks`."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from aggregation.core.ranks import centred_ranks, correlation, kendall, once, spearman, srcc
 
-def srcc(x: ArrayLike, y: ArrayLike) -> float:
-    return float(spearman(np.asarray(x), np.asarray(y), once(np.size(x)))[0])
-
-
-def once(size: int) -> np.ndarray:
-    return np.ones((1, size))
-
-
-def spearman(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    a, b = centred_ranks(x, counts), centred_ranks(y, counts)
-    weighted = counts * a
-    return _ratio(_dot(weighted, b), _dot(weighted, a) * _dot(counts * b, b))
-
-
-def kendall(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Tau-b, which allows for ties."""
-    x, y = _codes(x), _codes(y)
-    pairs = counts.sum(axis=1) ** 2 / 2
-    tied_x, tied_y, tied_both = (
-        _dot(totals, totals) / 2
-        for totals in (_totals(codes, counts) for codes in (x, y, _codes(x * len(y) + y)))
-    )
-    discordant = _inversions(y, np.lexsort((y, x)), counts)
-    surplus = pairs - tied_x - tied_y + tied_both - 2 * discordant
-    return _ratio(surplus, (pairs - tied_x) * (pairs - tied_y))
+__all__ = [
+    "centred_ranks",
+    "kendall",
+    "once",
+    "pearson",
+    "rms_error",
+    "spearman",
+    "srcc",
+    "standardised",
+]
 
 
 def pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -44,7 +25,7 @@ def pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
         np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0)
         for square, mean in ((xx, mean_x), (yy, mean_y))
     )
-    return _ratio(xy - mean_x * mean_y, var_x * var_y)
+    return correlation(xy - mean_x * mean_y, var_x * var_y)
 
 
 def rms_error(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -58,50 +39,3 @@ def standardised(values: np.ndarray) -> np.ndarray:
         return np.zeros(len(values))
     values = values / np.abs(values).max()
     return (values - values.mean()) / values.std()
-
-
-def centred_ranks(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Ranks with mean 0, where tied values share their mean rank."""
-    codes = _codes(values)
-    totals = _totals(codes, counts)
-    running = totals.cumsum(axis=1)
-    return (running - (totals + running[:, -1:]) / 2).take(codes, axis=1)
-
-
-def _codes(values: np.ndarray) -> np.ndarray:
-    return np.unique(values, return_inverse=True)[1]
-
-
-def _totals(codes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """How often each resample holds each distinct value, in rising order."""
-    return np.array([np.bincount(codes, row) for row in counts])
-
-
-def _inversions(codes: np.ndarray, order: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The pairs in which the earlier in `order` has the higher code.
-
-    Each is counted at the highest bit in which its two codes differ, so the work is n log n.
-    """
-    whole = counts.astype(np.int32)
-    total = np.zeros(len(counts), np.int64)
-    for bit in reversed(range(int(codes.max()).bit_length())):
-        keys = codes[order] >> bit
-        high = keys % 2 == 1
-        highs_before = high.cumsum() - high
-        group_start = np.searchsorted(keys // 2, keys[~high] // 2)
-        running = np.zeros((len(counts), high.sum() + 1), np.int32)
-        whole.take(order[high], axis=1).cumsum(axis=1, dtype=np.int32, out=running[:, 1:])
-        higher = running.take(highs_before[~high], axis=1)
-        higher -= running.take(highs_before[group_start], axis=1)
-        higher *= whole.take(order[~high], axis=1)
-        total += higher.sum(axis=1, dtype=np.int64)
-        order = order[np.argsort(keys, kind="stable")]
-    return total
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", a, b)
-
-
-def _ratio(covariance: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    return np.clip(covariance / np.sqrt(np.where(variances > 0, variances, np.inf)), -1, 1)

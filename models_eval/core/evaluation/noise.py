@@ -3,7 +3,7 @@
 import numpy as np
 
 from models_eval.core.evaluation import metrics
-from models_eval.core.evaluation.figures import measure
+from models_eval.core.evaluation.figures import MAIN, measure
 from models_eval.core.evaluation.labels import Labels
 
 MOST_PAIRS = 200_000
@@ -60,10 +60,7 @@ def ceiling(labels: Labels) -> dict[str, float] | None:
         ).values
         for noise in noises
     ]
-    return {
-        name: float(np.mean([values[name] for values in rounds]))
-        for name in ("srcc", "krcc", "plcc", "rmse")
-    }
+    return {name: float(np.mean([values[name] for values in rounds])) for name in MAIN}
 
 
 def _pairs(labels: Labels) -> tuple[np.ndarray, np.ndarray]:

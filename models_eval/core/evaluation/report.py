@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from models_eval.core.evaluation.figures import BOOTSTRAPS, LEVEL, Figures, measure, p_value
+from models_eval.core.evaluation.figures import BOOTSTRAPS, LEVEL, MAIN, Figures, measure, p_value
 from models_eval.core.evaluation.labels import FEWEST, Labels
 from models_eval.core.evaluation.noise import krasula
 
@@ -62,7 +62,7 @@ def compare(first: Figures, second: Figures) -> dict[str, dict[str, Any]]:
     """First less second. A correlation counts by its strength, whichever way the model points."""
     signs = [np.sign(one.values["srcc"]) or 1 for one in (first, second)]
     found = {}
-    for name in ("srcc", "krcc", "plcc", "rmse"):
+    for name in MAIN:
         a, b = signs if name in ("srcc", "krcc") else (1, 1)
         difference = float(a * first.values[name] - b * second.values[name])
         p = p_value(difference, a * first.draws[name], b * second.draws[name], first.sources)

@@ -27,10 +27,10 @@ def evaluate_files(
     names, warnings, matches = given.labels.names.tolist(), [], []
     for file in files:
         matched = match(read_predictions(file, column=column), names, given.others, given.paths)
-        if not allow_missing or np.isnan(matched.values).all():
-            remedy = "Check the names in" if np.isnan(matched.values).all() else "Complete"
-            option = ", or pass --allow-missing" * (remedy == "Complete")
-            matched.check_complete(f"{remedy} {file.name}{option}.")
+        if np.isnan(matched.values).all():
+            matched.check_complete(f"Check the names and numbers in {file.name}.")
+        if not allow_missing:
+            matched.check_complete(f"Complete {file.name}, or pass --allow-missing.")
         warnings += [f"{file.name}: {problem} Left out." for problem in matched.problems()]
         matches.append(matched)
     if given.unscored:

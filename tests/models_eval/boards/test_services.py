@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 from scipy import stats
 
@@ -12,11 +15,6 @@ from tests.support.boards import as_upload, predictions_for
 from tests.support.releases import make_labels, make_release
 
 pytestmark = pytest.mark.django_db
-
-
-@pytest.fixture
-def release(researcher):
-    return make_release(researcher, sources=100, published=True)
 
 
 def table(release):
@@ -103,3 +101,28 @@ def test_a_release_without_a_test_split_says_why_it_has_no_ranking(researcher):
     release = make_release(researcher, labels=make_labels().assign(split="train"))
     with pytest.raises(Refusal, match="test split cannot rank"):
         boards.post_predictions(release, "m", {}, researcher)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_daily_limit_holds_when_files_arrive_at_once(release, entrant, monkeypatch):
+    predictions, together, measure = predictions_for(release), Barrier(8), boards.evaluate
+    boards.board_of(release)
+
+    def measure_then_wait(*args, **options):
+        result = measure(*args, **options)
+        together.wait(30)
+        return result
+
+    def send(number):
+        try:
+            return boards.submit(release, as_upload(predictions), entrant, f"try {number}")
+        except boards.LimitReached:
+            return None
+        finally:
+            connection.close()
+
+    monkeypatch.setattr(boards, "evaluate", measure_then_wait)
+    with ThreadPoolExecutor(8) as pool:
+        accepted = [entry for entry in pool.map(send, range(8)) if entry]
+    assert len(accepted) == Entry.objects.filter(user=entrant).count() == 5
+    assert [rank for _, rank in table(release)] == [1, 1, 1, 1, 1, 6]
