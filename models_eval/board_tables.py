@@ -1,7 +1,10 @@
 """A board's figures as the rows and columns that its pages show."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
+
+from django.utils import timezone
 
 from models_eval.core.evaluation import withheld
 from models_eval.core.evaluation.figures import MAIN
@@ -42,7 +45,7 @@ def ranking(board: Board, sort: str) -> Row:
     if (key := sort.removeprefix("-")) not in titles:
         sort = key = "rank"
     entries = list(standings(board).select_related("user"))
-    shared = [entry.rank for entry in entries]
+    shared, zone = Counter(entry.rank for entry in entries), timezone.get_current_timezone()
     entries.sort(key=lambda entry: _order(entry, key))
     if turned := sort != key:
         entries.reverse()
@@ -60,11 +63,11 @@ def ranking(board: Board, sort: str) -> Row:
         "rows": [
             {
                 "id": str(entry.pk),
-                "rank": f"{entry.rank}{'=' * (shared.count(entry.rank) > 1)}",
+                "rank": f"{entry.rank}{'=' * (shared[entry.rank] > 1)}",
                 "name": entry.name,
                 "kind": "" if entry.kind == Entry.Kind.SUBMISSION else entry.get_kind_display(),
                 "sender": entry.user.get_username() if entry.user else "",
-                "date": f"{entry.created_at:%Y-%m-%d}",
+                "date": entry.created_at.astimezone(zone).date().isoformat(),
                 "cells": cells(entry.report, board),
             }
             for entry in entries

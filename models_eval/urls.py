@@ -1,16 +1,19 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.urls import include, path, re_path
 
 from models_eval import views
 
 app_name = "models_eval"
+board_pages = [
+    path("", views.board, name="board"),
+    path("submit/", views.submit, name="submit"),
+    path("template.csv", views.template_file, name="template"),
+    path("<int:entry_id>/", views.entry, name="entry"),
+    path("<int:entry_id>/withdraw/", views.withdraw, name="withdraw"),
+]
 urlpatterns = [
     path("boards/", views.board_list, name="boards"),
-    path("boards/<str:name>/", views.board, name="board"),
-    path("boards/<str:name>/submit/", views.submit, name="submit"),
-    path("boards/<str:name>/template.csv", views.template_file, name="template"),
-    path("boards/<str:name>/<int:entry_id>/", views.entry, name="entry"),
-    path("boards/<str:name>/<int:entry_id>/withdraw/", views.withdraw, name="withdraw"),
+    re_path(r"^boards/(?P<name>[\w.-]+)/", include(board_pages)),
     path(
         "sign-in/",
         LoginView.as_view(

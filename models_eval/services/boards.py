@@ -1,11 +1,10 @@
-"""Measure predictions against a release's test labels, and rank them on its board."""
+"""A release's board: who may add to it, and how its entries are ranked."""
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
@@ -15,31 +14,32 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from aggregation.models import Release
-from aggregation.services.releases import labels_of, local_folder
+from aggregation.services.releases import local_folder
 from common import storage
 from common.jobs.run import Run
 from common.models import Job
 from common.refusal import Refusal
-from models_eval.core.baselines import RUNG_ONLY, baselines, rung_only
+from models_eval.core.baselines import RUNG_ONLY, baselines
 from models_eval.core.evaluation import withheld
 from models_eval.core.evaluation.figures import tied_ranks
 from models_eval.core.evaluation.files import read_predictions
-from models_eval.core.evaluation.labels import Labels, is_relative
-from models_eval.core.evaluation.matching import Rows, listed, match
+from models_eval.core.evaluation.matching import Rows
 from models_eval.core.evaluation.noise import ceiling
-from models_eval.core.evaluation.plot import scatter
-from models_eval.core.evaluation.report import evaluate
-from models_eval.core.training.data import Stimulus, read_release
+from models_eval.core.training.data import read_release
 from models_eval.models import Board, Entry
+from models_eval.services.entries import (
+    STORED_FLOAT,
+    Benchmark,
+    draft_entry,
+    measure_entry,
+    problem_of,
+    rung_only_entry,
+)
 from models_eval.tasks import boards as tasks
 from portal.access import visible
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 LARGEST_FILE = 20 * 2**20
 DAY = timedelta(hours=24)
-STORED_FLOAT = "<f8"
 
 
 class LimitReached(Refusal):
@@ -57,15 +57,15 @@ def board_of(release: Release) -> Board:
     if board := Board.objects.filter(release=release).first():
         board.release = release
         return board
-    test = _TestSet.of(release)
+    test = Benchmark.of(release)
     board = Board(release=release, clips=len(test.labels), seed=secrets.randbits(31))
     board.sources = len(set(test.labels.contents))
     entry = None
-    if not (problem := _problem(release, test.labels)):
+    if not (problem := problem_of(release, test.labels)):
         board.ceiling = ceiling(test.labels)
         if board.ceiling and release.withheld:
             board.ceiling = withheld.rounded(board.ceiling)
-        entry = _rung_only(board, test)
+        entry = rung_only_entry(board, test)
     board.problem = problem
     with transaction.atomic():
         Release.objects.select_for_update().get(pk=release.pk)
@@ -94,9 +94,9 @@ def post_predictions(
 ) -> Entry:
     """Put the platform's own predictions on the board, with no limit. Users call `submit`."""
     board = _usable(board_of(release))
-    entry = _draft(name, description, kind, user, lower_is_better)
-    test = _TestSet.of(release)
-    _measure(entry, board, test.labels, test.values(predictions.items()))
+    entry = draft_entry(name, description, kind, user, lower_is_better)
+    test = Benchmark.of(release)
+    measure_entry(entry, board, test.labels, test.values(predictions.items()))
     with transaction.atomic():
         _lock(board)
         _place(board, entry)
@@ -116,13 +116,13 @@ def submit(
     if not (user.is_active and open_releases(user).filter(pk=release.pk).exists()):
         raise Refusal("This board is not open to you. Ask the release's owner to publish it.")
     board = _usable(board_of(release))
-    entry = _draft(name, description, Entry.Kind.SUBMISSION, user, lower_is_better)
+    entry = draft_entry(name, description, Entry.Kind.SUBMISSION, user, lower_is_better)
     check_allowance(board, user)
-    test = _TestSet.of(release)
+    test = Benchmark.of(release)
     values = test.values(_read(file))
     if _is_kept_from(board, user):
         withheld.check_spread(values, test.labels.groups)
-    _measure(entry, board, test.labels, values)
+    measure_entry(entry, board, test.labels, values)
     with transaction.atomic():
         # Files sent at once all pass the first check. The lock lets them past this one in turn.
         _lock(board)
@@ -180,52 +180,16 @@ def post_baselines(run: Run, release: Release) -> dict[str, float]:
     board = _usable(board_of(release))
     with local_folder(release) as folder:
         found = baselines(read_release(folder), run.progress)
-    test = _TestSet.of(release)
+    test = Benchmark.of(release)
     for name, predictions in found.items():
         # A baseline that reads clips cannot be ranked if some test clips are held back.
         if name != RUNG_ONLY and predictions.keys() >= set(test.labels.names):
-            entry = _draft(name, "", Entry.Kind.BASELINE, None, False)
-            _measure(entry, board, test.labels, test.values(predictions.items()))
+            entry = draft_entry(name, "", Entry.Kind.BASELINE, None, False)
+            measure_entry(entry, board, test.labels, test.values(predictions.items()))
             with run.writing():
                 _lock(board)
                 _place(board, entry)
     return dict(standings(board).filter(kind=Entry.Kind.BASELINE).values_list("name", "srcc"))
-
-
-@dataclass(frozen=True)
-class _TestSet:
-    table: "pd.DataFrame"
-    labels: Labels
-
-    @classmethod
-    def of(cls, release: Release) -> "_TestSet":
-        table = labels_of(release)
-        test = table[table["split"] == "test"].dropna(subset="score")
-        slices = release.manifest.get("slices", [])
-        slices = [key for key in slices if key != "condition" or "rung" not in slices]
-        return cls(table, Labels.of(test, slices, is_relative(release.manifest)))
-
-    def values(self, rows: Rows) -> np.ndarray:
-        names = self.table["stimulus"].tolist()
-        paths = dict(zip(self.table.get("clip", []), names, strict=False))
-        matched = match(rows, self.labels.names.tolist(), names, paths)
-        matched.check_complete("Give one number for each clip of the test split.")
-        if matched.unknown:
-            raise Refusal(f"This release does not have {listed(matched.unknown)}. Remove the rows.")
-        return matched.values
-
-
-def _problem(release: Release, labels: Labels) -> str:
-    if release.withheld and len(labels) < withheld.CLIPS_PER_SUBMISSION:
-        return (
-            f"Any figure would give away the {len(labels)} withheld labels. "
-            f"Make a release with at least {withheld.CLIPS_PER_SUBMISSION} test clips."
-        )
-    try:
-        labels.check()
-    except Refusal as refusal:
-        return f"The test split cannot rank models. {refusal}"
-    return ""
 
 
 def _usable(board: Board) -> Board:
@@ -240,22 +204,6 @@ def _is_kept_from(board: Board, user: User) -> bool:
     return board.release.withheld and not own.exists()
 
 
-def _rung_only(board: Board, test: _TestSet) -> Entry:
-    table = test.table.dropna(subset="score")
-    rungs = table.get("rung", table["condition"]).astype("string").fillna("")
-    columns = [table[key] for key in ("stimulus", "content", "condition", "split", "score")]
-    by_split: dict[str, list[Stimulus]] = {}
-    for *facts, rung in zip(*(column.tolist() for column in [*columns, rungs]), strict=True):
-        stimulus = Stimulus(*facts, columns={"rung": rung})  # type: ignore[misc]
-        by_split.setdefault(stimulus.split, []).append(stimulus)
-    learnt_from = next(split for split in ("train", "val", "test") if split in by_split)
-    description = f"Gives each clip its rung's mean score in the {learnt_from} split."
-    entry = _draft(RUNG_ONLY, description, Entry.Kind.BASELINE, None, False)
-    predictions = rung_only(by_split[learnt_from], by_split["test"])
-    _measure(entry, board, test.labels, test.values(predictions.items()))
-    return entry
-
-
 def _read(file: "File[Any] | Path") -> Rows:
     if (file.stat().st_size if isinstance(file, Path) else file.size) > LARGEST_FILE:
         raise Refusal(f"The file is over {LARGEST_FILE >> 20} MB. Send names and predictions only.")
@@ -264,37 +212,6 @@ def _read(file: "File[Any] | Path") -> Rows:
     with storage.scratch_folder() as scratch:
         (path := scratch / "predictions").write_bytes(b"".join(file.chunks()))
         return read_predictions(path, file.name)
-
-
-def _draft(
-    name: str, description: str, kind: str, user: User | None, lower_is_better: bool
-) -> Entry:
-    name, description = " ".join(name.split()), " ".join(description.split())
-    if not (
-        0 < len(name) <= 100 and len(description) <= 500 and (name + description).isprintable()
-    ):
-        raise Refusal(
-            "Give a name of 1 to 100 printable characters, and at most 500 to describe it."
-        )
-    return Entry(
-        name=name,
-        description=description,
-        kind=Entry.Kind(kind),
-        user=None if kind == Entry.Kind.BASELINE else user,
-        lower_is_better=lower_is_better,
-    )
-
-
-def _measure(entry: Entry, board: Board, labels: Labels, values: np.ndarray) -> None:
-    result = evaluate(values, labels, lower_is_better=entry.lower_is_better, seed=board.seed)
-    if board.release.withheld:
-        entry.report = withheld.coarse(result.report)
-    else:
-        entry.report = result.report
-        entry.plot = scatter(values, result.figures.mapped, labels, board.release.manifest)
-    entry.srcc = entry.report["srcc"]
-    entry.predictions = values.astype(STORED_FLOAT).tobytes()
-    entry.draws = result.figures.draws["srcc"].astype(STORED_FLOAT).tobytes()
 
 
 def _lock(board: Board) -> None:

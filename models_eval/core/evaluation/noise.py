@@ -45,7 +45,8 @@ def ceiling(labels: Labels) -> dict[str, float] | None:
     typical = np.sqrt(np.nanmean(labels.errors**2))
     errors = np.where(np.isfinite(labels.errors), labels.errors, typical)
     scores = labels.comparable(labels.scores)
-    random = np.random.default_rng(0)
+    # Not the usual seed 0, whose stream may be the very one that made simulated labels.
+    random = np.random.default_rng(list(b"ceiling"))
     noises = [
         labels.comparable(random.normal(0, np.abs(errors)))
         for _ in range(min(CEILING_CLIPS // len(labels) + 1, CEILING_ROUNDS))

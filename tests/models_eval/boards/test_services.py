@@ -105,7 +105,7 @@ def test_a_release_without_a_test_split_says_why_it_has_no_ranking(researcher):
 
 @pytest.mark.django_db(transaction=True)
 def test_the_daily_limit_holds_when_files_arrive_at_once(release, entrant, monkeypatch):
-    predictions, together, measure = predictions_for(release), Barrier(8), boards.evaluate
+    predictions, together, measure = predictions_for(release), Barrier(8), boards.measure_entry
     boards.board_of(release)
 
     def measure_then_wait(*args, **options):
@@ -121,7 +121,7 @@ def test_the_daily_limit_holds_when_files_arrive_at_once(release, entrant, monke
         finally:
             connection.close()
 
-    monkeypatch.setattr(boards, "evaluate", measure_then_wait)
+    monkeypatch.setattr(boards, "measure_entry", measure_then_wait)
     with ThreadPoolExecutor(8) as pool:
         accepted = [entry for entry in pool.map(send, range(8)) if entry]
     assert len(accepted) == Entry.objects.filter(user=entrant).count() == 5
