@@ -4,17 +4,18 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import torch
-from accelerate import Accelerator
-from accelerate.utils import gather_object
 
 from common.refusal import Refusal
 from models_eval.core.training.agreement import agreement_on
 from models_eval.core.training.data import Dataset, Example
 from models_eval.core.training.video import VideoLoader
+
+if TYPE_CHECKING:
+    from accelerate import Accelerator
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -95,7 +96,7 @@ class Run:
     others: list[Dataset]
     loader: VideoLoader
     seed: int
-    accelerator: Accelerator
+    accelerator: "Accelerator"
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -110,6 +111,8 @@ class Run:
 
     def share(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`function` of each item, in order. Each process works out a part and gets the whole."""
+        from accelerate.utils import gather_object
+
         places = range(self.accelerator.process_index, len(items), self.accelerator.num_processes)
         results = dict(gather_object([(place, function(items[place])) for place in places]))
         return [results[place] for place in range(len(items))]

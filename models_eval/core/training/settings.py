@@ -47,7 +47,7 @@ def with_values(config: Any, values: dict[str, Any]) -> Any:
 
 def flattened(config: Any) -> dict[str, Any]:
     """Each setting's dotted name and its value. `config` may be a dataclass or its dictionary."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in (config if isinstance(config, dict) else asdict(config)).items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": inner for key, inner in flattened(value).items()}

@@ -49,7 +49,7 @@ def train(
     with _claimed(folder, plan):
         if folder.is_finished:
             warn(f"{folder.path} already holds this run, finished.")
-        elif request.processes > 1:
+        elif request.processes > 1 and "RANK" not in os.environ:
             train_in_processes(request, report)
         else:
             train_here(request, datasets, report)
