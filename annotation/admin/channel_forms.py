@@ -125,6 +125,10 @@ class InviteForm(OperationForm):
     names = forms.CharField(widget=forms.Textarea, help_text="A name or address on each line.")
 
 
+class NameForm(OperationForm):
+    name = forms.CharField(max_length=200)
+
+
 class CodesForm(OperationForm):
     codes = forms.CharField(widget=forms.Textarea, max_length=200_000)
 

@@ -176,6 +176,12 @@ class ChannelPage(ReadOnlyPage):
         links.write_invitations(channel, response)
         return response
 
+    @Operation(title="Erase an invitee", when=is_by_invitation, form=forms.NameForm, order=40)
+    def erase_invitee(self, request: Any, channel: Channel, form: forms.NameForm) -> str:
+        """Their name and link are deleted. Any votes and amounts stay. This cannot be undone."""
+        links.erase_invitation(channel, form.cleaned_data["name"], request.user)
+        return "The invitee is erased."
+
     @Operation(title="Check codes", when=is_by_link, form=forms.CodesForm, order=32)
     def check_codes(self, request: HttpRequest, channel: Channel, form: Any) -> HttpResponse:
         """Paste the codes that raters handed in, to see which are real and which are paid."""

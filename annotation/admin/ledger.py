@@ -76,9 +76,10 @@ class LedgerPage(ReadOnlyPage):
 
     @Panel(title="What happened")
     def steps(self, request: HttpRequest, entry: LedgerEntry) -> str:
-        return render_to_string("annotation/admin/ledger_entry.html", {"entry": entry})
+        context = {"entry": entry, "history": entry.history + entry.details.get("list", [])}
+        return render_to_string("annotation/admin/ledger_entry.html", context)
 
-    @Operation(title="Resolve", when=is_stuck, form=ResolveForm, primary=True)
+    @Operation(title="Resolve", when=is_stuck, form=ResolveForm, primary=True, admins_only=True)
     def resolve(self, request: Any, entry: LedgerEntry, form: ResolveForm) -> str:
         """Look on the provider's own site first. A bonus on Prolific that is sent again after it
         was carried out is paid twice. Your answer is logged with your name."""

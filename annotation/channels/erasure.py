@@ -49,7 +49,8 @@ def erase(rater: Rater, by: Any, *, leave_out_votes: bool = False) -> None:
     if leave_out_votes:
         for session in screening.screened_sessions().filter(rater=rater):
             screening.override(session, "use", False, "The rater was erased.", by)
-    entries.update(message="", details={})
+    entries.update(message="")
+    entries.filter(payment_list=None).update(details={})
     # The key stays, or the next sync would fetch the worker's id again.
     submissions.update(worker=None, session=None, remote_id="", concern="")
     Worker.objects.filter(rater=rater).delete()

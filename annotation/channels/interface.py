@@ -1,14 +1,20 @@
 """What a provider must do. The ledger and the sync know providers only through this."""
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import ClassVar
+from functools import wraps
+from typing import ClassVar, ParamSpec, TypeVar
 
 from annotation.models import Channel, LedgerEntry, Listing, Submission
 from common.refusal import Refusal
 
 Kind, Status = LedgerEntry.Kind, Submission.Status
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+THROTTLE_WAITS = (0.5, 1, 2)
 
 
 class ProviderError(Refusal):
@@ -19,12 +25,31 @@ class Unavailable(ProviderError):
     """The call was certainly not carried out, and may work later."""
 
 
+class Throttled(Unavailable):
+    pass
+
+
 class Declined(ProviderError):
     """The provider answered, and said no."""
 
 
 class Unanswered(ProviderError):
     """The call may or may not have been carried out."""
+
+
+def patiently(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Repeat a throttled call: that failure says that nothing was done, and it soon passes."""
+
+    @wraps(call)
+    def repeat(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        for seconds in THROTTLE_WAITS:
+            try:
+                return call(*args, **kwargs)
+            except Throttled:
+                time.sleep(seconds)
+        return call(*args, **kwargs)
+
+    return repeat
 
 
 @dataclass(frozen=True)
@@ -61,6 +86,16 @@ class Provider:
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
+        self.problems: list[str] = []
+
+    def attempt(self, step: Callable[..., object], *arguments: object) -> bool:
+        """Take a step whose failure is noted, and holds up no other. `Unavailable` stops all."""
+        try:
+            step(*arguments)
+        except (Declined, Unanswered) as error:
+            self.problems.append(str(error))
+            return False
+        return True
 
     @property
     def market(self) -> str:
@@ -99,7 +134,7 @@ class Provider:
         """The steps before `send` that move no money. What it puts in `details` is stored."""
 
     def send(self, entry: LedgerEntry) -> bool:
-        """Make exactly one call, with no retry. False means accepted, but not yet carried out."""
+        """Make exactly one call that could take effect. False means accepted, and not yet done."""
         raise NotImplementedError
 
     def happened(self, entry: LedgerEntry) -> bool | None:

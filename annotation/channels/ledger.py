@@ -22,14 +22,20 @@ from common.refusal import Refusal
 Kind, State, Status = LedgerEntry.Kind, LedgerEntry.State, Submission.Status
 Writing = Callable[[], AbstractContextManager[Any]]
 
+VERDICTS = {
+    Kind.APPROVE: Status.APPROVED,
+    Kind.REJECT: Status.REJECTED,
+    Kind.SCREEN_OUT: Status.SCREENED_OUT,
+}
 # Well above the clients' time-outs, so that a request still on its way has landed.
 RETRY_AFTER = timedelta(minutes=2)
 # Prolific pays a bonus "in the following minutes".
 HOLD_AFTER = timedelta(minutes=30)
+RETRY_DECLINED_AFTER = timedelta(hours=1)
 MAX_ATTEMPTS = 5
 
 
-def _line(state: str, note: str) -> dict[str, str]:
+def history_line(state: str, note: str) -> dict[str, str]:
     return {"at": f"{timezone.now():%Y-%m-%d %H:%M:%S} UTC", "state": state, "note": note}
 
 
@@ -39,7 +45,7 @@ def write(channel: Channel, kind: Kind, note: str, amount: int = 0, **fields: An
         kind=kind,
         amount_cents=amount,
         fee_cents=costs.fee(amount, channel.fee_basis_points),
-        history=[_line(fields.get("state", State.INTENDED), note)],
+        history=[history_line(fields.get("state", State.INTENDED), note)],
         **fields,
     )
 
@@ -60,7 +66,7 @@ def intend_places(channel: Channel, listing: Listing, places: int, screen_outs: 
 def move(entry: LedgerEntry, state: State, note: str, **fields: Any) -> bool:
     """Change the state, unless someone else has moved the entry since it was read."""
     entry.channel.lock()
-    fields |= {"state": state, "history": [*entry.history, _line(state, note)][-50:]}
+    fields |= {"state": state, "history": [*entry.history, history_line(state, note)][-50:]}
     as_read = LedgerEntry.objects.filter(pk=entry.pk, state=entry.state, attempts=entry.attempts)
     if not as_read.update(**fields):
         return False
@@ -72,17 +78,21 @@ def move(entry: LedgerEntry, state: State, note: str, **fields: Any) -> bool:
 
 
 def _take_effect(entry: LedgerEntry) -> None:
-    submission = Submission.objects.filter(entries=entry)
     if entry.kind == Kind.PLACES:
         Listing.objects.filter(entries=entry).update(
             places=F("places") + entry.places, screen_outs=F("screen_outs") + entry.screen_outs
         )
-    elif entry.kind == Kind.APPROVE:
-        submission.update(status=Status.APPROVED)
-    elif entry.kind == Kind.REJECT:
-        submission.update(status=Status.REJECTED)
-    elif entry.kind == Kind.SCREEN_OUT:
-        submission.filter(status=Status.SUBMITTED).update(status=Status.SCREENED_OUT)
+    else:
+        show_verdicts(LedgerEntry.objects.filter(pk=entry.pk), Kind(entry.kind))
+
+
+def show_verdicts(entries: QuerySet[LedgerEntry], kind: Kind) -> None:
+    """Give submissions the status that these entries lead to."""
+    submissions = Submission.objects.filter(pk__in=entries.filter(kind=kind).values("submission"))
+    if kind == Kind.SCREEN_OUT:  # Paid as a bonus, it leaves a returned submission returned.
+        submissions = submissions.filter(status=Status.SUBMITTED)
+    if kind in VERDICTS:
+        submissions.update(status=VERDICTS[kind])
 
 
 def _entries(provider: Provider, *states: State) -> QuerySet[LedgerEntry]:
@@ -138,22 +148,32 @@ def _look_up(provider: Provider, entry: LedgerEntry) -> bool | None:
 def reconcile(provider: Provider) -> None:
     """Ask the provider about each call whose outcome is not recorded."""
     for entry in _entries(provider, State.SENT, State.HELD):
-        assert entry.sent_at
-        age = timezone.now() - entry.sent_at
-        happened = _look_up(provider, entry)
-        if entry.state != State.SENT:
-            continue
-        if happened is None and age > HOLD_AFTER:
-            move(entry, State.HELD, "The provider does not show it, and a retry could pay twice.")
-        elif happened is False and age > RETRY_AFTER:
-            if entry.attempts < MAX_ATTEMPTS:
-                move(entry, State.INTENDED, "The provider has no record of it.")
-            else:
-                move(entry, State.HELD, f"No answer in {entry.attempts} attempts.")
+        provider.attempt(_reconcile, provider, entry)
+    # The usual cause is an empty account, and no provider approves one submission twice.
+    due = timezone.now() - RETRY_DECLINED_AFTER
+    for entry in _entries(provider, State.DECLINED).filter(kind=Kind.APPROVE, sent_at__lt=due):
+        move(entry, State.INTENDED, "A declined reward is tried again each hour.")
+
+
+def _reconcile(provider: Provider, entry: LedgerEntry) -> None:
+    assert entry.sent_at
+    age = timezone.now() - entry.sent_at
+    happened = _look_up(provider, entry)
+    if entry.state != State.SENT:
+        return
+    if happened is None and age > HOLD_AFTER:
+        move(entry, State.HELD, "The provider does not show it, and a retry could pay twice.")
+    elif happened is False and age > RETRY_AFTER:
+        if entry.attempts < MAX_ATTEMPTS:
+            move(entry, State.INTENDED, "The provider has no record of it.")
+        else:
+            move(entry, State.HELD, f"No answer in {entry.attempts} attempts.")
 
 
 def resolve(entry: LedgerEntry, state: str, by: User, note: str) -> None:
     """A person's word on a held or declined entry: done, intended (send again) or cancelled."""
+    if not by.is_superuser:
+        raise Refusal("A wrong answer pays twice, beyond the budget. Ask an administrator.")
     if state not in (State.DONE, State.INTENDED, State.CANCELLED) or not note.strip():
         raise Refusal("Choose done, intended or cancelled, and say how you know.")
     if state == State.DONE and entry.kind == Kind.PLACES:

@@ -11,11 +11,7 @@ from annotation.models import LedgerEntry, Session, Submission
 
 Kind, State, Status = LedgerEntry.Kind, LedgerEntry.State, Submission.Status
 
-VERDICTS = {
-    Status.APPROVED: Kind.APPROVE,
-    Status.REJECTED: Kind.REJECT,
-    Status.SCREENED_OUT: Kind.SCREEN_OUT,
-}
+VERDICTS = {status: kind for kind, status in ledger.VERDICTS.items()}
 # Someone who never came here and asks for no money is not worth a row of personal data.
 NO_CLAIM = (Status.WORKING, Status.RETURNED, Status.TIMED_OUT)
 

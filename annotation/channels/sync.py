@@ -1,13 +1,11 @@
 """One round with a channel's provider: reconcile, pay, and list what the study needs."""
 
-from collections.abc import Callable
-
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from annotation.channels import budget, demand, environment, ledger, reconcile, review
-from annotation.channels.interface import Provider, ProviderError, Unavailable
+from annotation.channels.interface import Provider, Unavailable
 from annotation.channels.providers import provider_of
 from annotation.models import Channel, LedgerEntry, Submission
 from studies.models import Study
@@ -16,29 +14,15 @@ Kind, State = LedgerEntry.Kind, LedgerEntry.State
 
 
 def sync(channel: Channel, writing: ledger.Writing = transaction.atomic) -> None:
-    """A step that fails does not hold up the next, unless the provider cannot be reached."""
-    problems: list[str] = []
-
-    def attempt(step: Callable[[], object]) -> bool:
-        try:
-            step()
-        except Unavailable:
-            raise
-        except ProviderError as error:
-            problems.append(str(error))
-            return False
-        return True
-
     provider = provider_of(channel)
     try:
         if channel.state == Channel.State.DRAFT:
-            attempt(lambda: _price(provider))
+            provider.attempt(_price, provider)
         else:
-            environment.check_account(channel, provider.account())
-            _round(provider, writing, attempt)
+            _round(provider, writing)
     except Unavailable as error:
-        problems.append(str(error))
-    notice = " ".join(dict.fromkeys(problems))
+        provider.problems.append(str(error))
+    notice = " ".join(dict.fromkeys(provider.problems))
     Channel.objects.filter(pk=channel.pk).update(notice=notice, synced_at=timezone.now())
 
 
@@ -50,27 +34,26 @@ def _price(provider: Provider) -> None:
     unchanged.update(account=provider.account(), **vars(quote))
 
 
-def _round(
-    provider: Provider, writing: ledger.Writing, attempt: Callable[[Callable[[], object]], bool]
-) -> None:
-    channel = provider.channel
+def _round(provider: Provider, writing: ledger.Writing) -> None:
+    channel, attempt = provider.channel, provider.attempt
     Channel.objects.filter(pk=channel.pk, study__state=Study.State.CLOSED, closed_at=None).update(
         state=Channel.State.CLOSED, closed_at=timezone.now()
     )
     if not provider.is_market:
         settle_links(provider)
         return
-    attempt(lambda: ledger.reconcile(provider))
-    withdrawn = attempt(lambda: _withdraw_if_unwanted(provider))
-    if attempt(lambda: reconcile.pull(provider)):
-        attempt(provider.tend)
+    environment.check_account(channel, provider.account())
+    ledger.reconcile(provider)
+    attempt(_withdraw_if_unwanted, provider)
+    if attempt(reconcile.pull, provider):
         reconcile.end_unpaid_sessions(provider)
         review.decide(provider)
         attempt(lambda: ledger.send_intended(provider, writing, submission__isnull=False))
-        attempt(lambda: _recruit(provider, writing))
-        if withdrawn:
+        attempt(_recruit, provider, writing)
+        if not provider.problems:
             _release(channel)
-    attempt(lambda: _read_balance(provider))
+        attempt(provider.tend)
+    attempt(_read_balance, provider)
 
 
 def settle_links(provider: Provider) -> None:

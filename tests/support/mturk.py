@@ -149,6 +149,8 @@ class FakeMTurk(StandIn):
         self.hits[HITId]["Expiration"] = ExpireAt
 
     def ListAssignmentsForHIT(self, HITId, **paging):
+        if HITId not in self.hits:
+            raise RequestError(f"Hit {HITId} does not exist.")
         rows = (one for one in self.assignments.values() if one["HITId"] == HITId)
         return self.page("Assignments", rows, **paging)
 

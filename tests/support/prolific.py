@@ -163,7 +163,7 @@ class FakeProlific(StandIn):
     def get_studies_id(self, name):
         return self.studies[name]
 
-    def patch_studies_id(self, name, **changes):
+    def patch_studies_id(self, name, /, **changes):
         study = self.studies[name]
         if study["status"] != "UNPUBLISHED":
             assert changes.keys() <= {"total_available_places", "completion_codes"}

@@ -11,6 +11,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotation.channels import ledger
+from annotation.channels.erasure import erase
 from annotation.channels.links.pages import ANONYMOUS, MAX_ID, claim_code
 from annotation.channels.links.provider import Links
 from annotation.channels.sync import settle_links
@@ -54,6 +55,14 @@ def invite(channel: Channel, names: Iterable[str]) -> int:
     return len(new)
 
 
+def erase_invitation(channel: Channel, name: str, by: User) -> None:
+    wanted = " ".join(name.split()).casefold()
+    found = (one for one in invitations(channel) if one.external_id.casefold() == wanted)
+    if not (worker := next(found, None)):
+        raise Refusal("Nobody of that name is invited. Download the invitations to see who is.")
+    erase(worker.rater, by)
+
+
 def write_invitations(channel: Channel, target: TextIO) -> None:
     rows = [
         (worker.external_id, f"{channel.link}?invitation={worker.token}")
@@ -71,10 +80,12 @@ class CheckedCode:
 
 def check_codes(channel: Channel, text: str) -> list[CheckedCode]:
     settle_links(_links(channel))
-    claims = channel.submissions.exclude(session=None).select_related("session")
+    codes = re.findall(r"[^\s,;\"'\0]+", text.upper())
+    # A session that was screened out has no code of its own.
+    claims = channel.submissions.filter(session__code__in={*codes, ""}).select_related("session")
     known = {claim_code(one): one for one in claims.prefetch_related("entries")}
     checked, seen = [], set()
-    for code in re.findall(r"[^\s,;\"']+", text.upper()):
+    for code in codes:
         checked.append(CheckedCode(code, known.get(code), code in seen))
         seen.add(code)
     return checked
@@ -85,22 +96,25 @@ def make_payment_list(channel: Channel, by: User) -> int:
     settle_links(_links(channel))
     with transaction.atomic():
         channel.lock()
-        if not (owed := list(channel.entries.filter(state=State.INTENDED))):
-            raise Refusal("Nothing is owed that is not already on a list.")
         number = channel.entries.aggregate(last=Max("payment_list", default=0))["last"] + 1
-        for entry in owed:
-            note = f"{by} put it on list {number}."
-            ledger.move(entry, State.SENT, note, payment_list=number, sent_at=timezone.now())
+        step = ledger.history_line(State.SENT, f"{by} put it on list {number}.")
+        if not channel.entries.filter(state=State.INTENDED).update(
+            state=State.SENT, payment_list=number, sent_at=timezone.now(), details={"list": [step]}
+        ):
+            raise Refusal("Nothing is owed that is not already on a list.")
     return number
 
 
 @transaction.atomic
 def mark_list_paid(channel: Channel, number: int, by: User) -> None:
     channel.lock()
-    if not (listed := list(channel.entries.filter(payment_list=number, state=State.SENT))):
+    listed = channel.entries.filter(payment_list=number, state=State.SENT)
+    if not (first := listed.first()):
         raise Refusal(f"There is no unpaid list {number}. Choose another.")
-    for entry in listed:
-        ledger.move(entry, State.DONE, f"{by} marked list {number} as paid.")
+    for kind in LedgerEntry.REWARDS:
+        ledger.show_verdicts(listed, kind)
+    step = ledger.history_line(State.DONE, f"{by} marked list {number} as paid.")
+    listed.update(state=State.DONE, details={"list": [*first.details["list"], step]})
 
 
 def write_payment_list(channel: Channel, number: int, target: TextIO) -> None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from annotation.channels import environment
-from annotation.channels.interface import Declined, Unanswered, Unavailable
+from annotation.channels.interface import Declined, Throttled, Unanswered, Unavailable, patiently
 
 THROTTLED = ("ThrottlingException", "Throttling", "TooManyRequestsException")
 REFUSED_KEYS = (
@@ -58,6 +58,7 @@ def _boto(url: str, key: str, secret: str, token: str, read_seconds: float) -> A
     return session.client("mturk", endpoint_url=url, config=config)
 
 
+@patiently
 def call(operation: str, **parameters: Any) -> dict[str, Any]:
     from botocore import exceptions
 
@@ -77,7 +78,7 @@ def _sorted(reply: Any, keys: tuple[str, ...], has_token: bool) -> Exception:
     status, code = reply["ResponseMetadata"]["HTTPStatusCode"], reply["Error"].get("Code", "")
     words = environment.scrubbed(reply["Error"].get("Message", ""), keys)
     if code in THROTTLED or status == 429:
-        return Unavailable("MTurk is throttling requests. They will be sent later.")
+        return Throttled("MTurk is throttling requests. They will be sent later.")
     if code in REFUSED_KEYS or status in (401, 403):
         return Unavailable("MTurk refused the keys. Check them in the environment.")
     if status != 400:

@@ -8,12 +8,20 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.channels import budget, demand, environment, ledger
-from annotation.channels.interface import Kind, Provider, Quote, Report, Status, Unanswered
+from annotation.channels.interface import (
+    Declined,
+    Kind,
+    Provider,
+    Quote,
+    Report,
+    Status,
+    Unanswered,
+)
 from annotation.channels.mturk import client, hits
 from annotation.channels.mturk.client import call, items
 from annotation.channels.workers import newly_passed
 from annotation.core.costs import units
-from annotation.models import LedgerEntry, Listing
+from annotation.models import LedgerEntry, Listing, Submission
 from common.refusal import Refusal
 
 FEE_BASIS_POINTS = 2000
@@ -63,9 +71,12 @@ class MTurk(Provider):
         for hit in self._hits(Status.APPROVED, Status.REJECTED).filter(
             Q(taken__lt=F("places")) | stale
         ):
-            for one in items("list_assignments_for_hit", "Assignments", HITId=hit.remote_id):
-                status = STATUSES[one["AssignmentStatus"]]
-                yield Report(one["AssignmentId"], one["WorkerId"], status, hit)
+            try:
+                for one in items("list_assignments_for_hit", "Assignments", HITId=hit.remote_id):
+                    status = STATUSES[one["AssignmentStatus"]]
+                    yield Report(one["AssignmentId"], one["WorkerId"], status, hit)
+            except Declined as error:  # One deleted HIT must not hold up the others' pay.
+                self.problems.append(str(error))
             Listing.objects.filter(pk=hit.pk).update(polled_at=now)
         # MTurk lists only what was submitted, so the clock tells what never will be.
         overdue = self.channel.submissions.filter(
@@ -87,24 +98,27 @@ class MTurk(Provider):
 
     def offer(self) -> None:
         for listing in self._unfilled():
-            hits.renew(listing)
+            self.attempt(hits.renew, listing)
 
     def withdraw(self, for_good: bool) -> None:
         for listing in self._unfilled().filter(withdrawn=False):
-            hits.expire(listing)
+            self.attempt(hits.expire, listing)
 
     def tend(self) -> None:
         # Until MTurk lists the assignment, the worker's id is only a claim in an address.
         for submission in newly_passed(self.channel).filter(status__in=STATUSES.values()):
-            call(
-                "associate_qualification_with_worker",
-                QualificationTypeId=hits.passed_qualification(self.channel),
-                WorkerId=submission.worker_external_id,
-                IntegerValue=1,
-                SendNotification=False,
-            )
-            submission.qualified = True
-            submission.save(update_fields=["qualified"])
+            self.attempt(self._qualify, submission)
+
+    def _qualify(self, submission: Submission) -> None:
+        call(
+            "associate_qualification_with_worker",
+            QualificationTypeId=hits.passed_qualification(self.channel),
+            WorkerId=submission.worker_external_id,
+            IntegerValue=1,
+            SendNotification=False,
+        )
+        submission.qualified = True
+        submission.save(update_fields=["qualified"])
 
     def prepare(self, entry: LedgerEntry) -> None:
         if entry.kind == Kind.PLACES:

@@ -1,4 +1,4 @@
-"""Prolific's REST API. Nothing is retried, and errors are sorted by what they mean for money."""
+"""Prolific's REST API. Errors are sorted by what they mean for money."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlparse
 
 from annotation.channels import environment
-from annotation.channels.interface import Declined, Unanswered, Unavailable
+from annotation.channels.interface import Declined, Throttled, Unanswered, Unavailable, patiently
 
 PAGE_SIZE = 100
 
@@ -40,6 +40,7 @@ def _http() -> Any:
     return httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 
 
+@patiently
 def request(method: str, path: str, body: Any = None, **query: Any) -> Any:
     import httpx
 
@@ -59,7 +60,7 @@ def request(method: str, path: str, body: Any = None, **query: Any) -> Any:
         raise Unanswered(f"Prolific did not answer ({type(error).__name__}).") from None
     status = response.status_code
     if status == 429:
-        raise Unavailable("Prolific is throttling requests. They will be sent later.")
+        raise Throttled("Prolific is throttling requests. They will be sent later.")
     if status == 401:
         raise Unavailable("Prolific refused the token. Check NITJURY_PROLIFIC_TOKEN.")
     if response.is_client_error and status != 408:

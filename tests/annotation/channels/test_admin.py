@@ -111,4 +111,5 @@ def test_pages_take_a_constant_number_of_queries(prolific, researcher, admin_cli
         return len(queries)
 
     prolific.launch(small_study(researcher, 9))
+    count()  # The first visit also fills caches.
     assert count() == count()

@@ -7,7 +7,7 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
-from annotation.channels import budget, environment, ledger, review
+from annotation.channels import budget, environment, interface, ledger, review
 from annotation.channels.jobs import queue_sync
 from annotation.channels.sync import sync
 from annotation.models import Channel, LedgerEntry
@@ -66,12 +66,10 @@ CALLS = [
     ("mturk", "ApproveAssignment", approving),
     ("mturk", "RejectAssignment", rejecting),
     ("mturk", "SendBonus", paying_a_bonus),
-    ("prolific", "post_studies", listing),
     ("prolific", "post_studies_id_transition", listing),
     ("prolific", "patch_studies_id", extending),
     ("prolific", "post_submissions_id_transition", approving),
     ("prolific", "post_submissions_id_transition", rejecting),
-    ("prolific", "post_submissions_bonus_payments", paying_a_bonus),
     ("prolific", PAY_BONUS, paying_a_bonus),
     ("prolific", PAY_BONUS, paying_a_screen_out),
 ]
@@ -155,12 +153,14 @@ def test_money_moves_once_or_is_held(request, researcher, provider, operation, p
 @pytest.mark.parametrize(
     ("provider", "operation"), [("mturk", "SendBonus"), ("prolific", PAY_BONUS)]
 )
-def test_a_throttled_call_is_sent_later(request, researcher, provider, operation):
+def test_a_throttled_call_is_sent_later(request, researcher, monkeypatch, provider, operation):
     market = request.getfixturevalue(provider)
     _, payments = paying_a_bonus(market, small_study(researcher))
-    suffer(market, Fault(operation, "throttle"))
-    assert "throttling" in market.channel.notice
+    monkeypatch.setattr(interface, "THROTTLE_WAITS", (0, 0))
+    market.site.faults += [Fault(operation, "throttle") for _ in range(5)]
+    assert "throttling" in market.sync().channel.notice
     assert market.entries("bonus").get().state == "intended"
+    assert market.sync().channel.notice == ""
     settle(market)
     assert market.site.paid == payments
 
@@ -177,6 +177,18 @@ def test_a_replayed_token_means_already_done(mturk, researcher, _, operation, pr
     settle(mturk)
     assert (mturk.site.places, mturk.site.paid) == (places, payments)
     assert set(mturk.channel.entries.values_list("state", flat=True)) == {"done"}
+
+
+@pytest.mark.parametrize(
+    ("operation", "prepare"),
+    [("post_studies", listing), ("post_submissions_bonus_payments", paying_a_bonus)],
+)
+def test_a_lost_answer_while_setting_up_doubles_nothing(prolific, researcher, operation, prepare):
+    _, payments = prepare(prolific, small_study(researcher))
+    suffer(prolific, Fault(operation, "5xx", "after"))
+    settle(prolific)
+    assert (len(prolific.site.studies), prolific.site.paid) == (1, payments)
+    assert prolific.site.is_recruiting
 
 
 def test_an_earlier_bonus_of_the_same_amount_does_not_vouch_for_a_lost_one(prolific, researcher):

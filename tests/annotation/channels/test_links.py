@@ -6,6 +6,7 @@ from django.test import Client
 
 from annotation import screening
 from annotation.channels import budget, review, services
+from annotation.channels.erasure import erase
 from annotation.channels.links import services as links
 from annotation.channels.sync import sync
 from annotation.models import Rater, Session
@@ -76,6 +77,17 @@ def test_an_invitation_is_one_rater_on_any_browser(researcher, client):
     assert rater.path in client.get(invitation["link"]).text
     links.make_payment_list(channel, researcher)
     assert rows(links.write_payment_list, channel, 1)[0]["payee"] == "'=1+1"
+    links.erase_invitation(channel, "ANA ", researcher)
+    assert rows(links.write_invitations, channel) == [invitation]
+
+
+def test_someone_who_was_screened_out_can_be_erased(researcher, client):
+    channel = launched(researcher)
+    rater = fail_checks(begin(channel.link))
+    sync(channel)
+    erase(rater.session.rater, researcher)
+    assert rater.session.device_check.device == {}
+    assert client.get(rater.refresh().state["gate"]).status_code == 200
 
 
 def test_a_panel_s_member_is_sent_back_with_their_id_and_code(researcher):

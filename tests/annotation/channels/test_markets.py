@@ -253,7 +253,12 @@ def test_no_credential_or_worker_s_id_reaches_a_log_or_a_message(market, researc
     assert market.provider != "mturk" or written.count(worker) == 1
 
     market.site.balance = 1000
-    ledger.resolve(declined, "intended", researcher, "Funds were added.")
+    with pytest.raises(Refusal, match="administrator"):
+        ledger.resolve(declined, "intended", researcher, "Funds were added.")
+    if declined.kind == "approve":
+        pass_time(minutes=61)
+    else:
+        ledger.resolve(declined, "intended", market.admin, "Funds were added.")
     assert not market.sync().channel.entries.exclude(state="done")
 
 

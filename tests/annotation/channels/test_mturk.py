@@ -107,3 +107,11 @@ def test_only_an_administrator_blocks_a_worker_for_the_whole_account(mturk, rese
     for kind, blocked in (("block", {visit.worker}), ("unblock", set())):
         review.request(visit.submission, kind, mturk.admin, "A script.")
         assert mturk.sync().site.blocked == blocked
+
+
+def test_a_deleted_hit_holds_up_nobody_s_pay(mturk, researcher):
+    mturk.launch(small_study(researcher, 10))
+    del mturk.site.hits[mturk.channel.listings.first().remote_id]
+    visit = mturk.work()
+    assert mturk.sync().site.paid == [(visit.worker, "reward", REWARD)]
+    assert "does not exist" in mturk.channel.notice
