@@ -27,6 +27,8 @@ from common.jobs.run import Run
 from common.models import Job
 from common.refusal import Refusal
 from common.tables.columns import quoted
+from ingest.models import Collection
+from portal.access import visible
 from studies.models import Stimulus, Study
 
 __all__ = ["Options", "labels_of", "local_folder", "publish", "queue_release", "unpublish"]
@@ -50,6 +52,9 @@ def queue_release(
 
     studies, options = list(dict.fromkeys(studies)), options or Options()
     _check_studies(studies)
+    collections = Collection.objects.filter(pk__in=[study.collection_id for study in studies])
+    if options.clips and collections.count() > visible(collections, user).count():
+        raise Refusal("You were not given these clips' collection. Ask for it, or leave them out.")
     scoring = latest_scoring(studies[0])
     method = recipe_for(studies[0], method or (scoring.method if scoring else None)).method
     options = replace(options, task=options.task or task_of(studies[0]))

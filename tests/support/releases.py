@@ -4,12 +4,13 @@ import shutil
 
 import numpy as np
 import pandas as pd
+from django.utils import timezone
 
 from aggregation.core.release.contents import SIMULATED, assemble
 from aggregation.core.release.splits import split_sources
 from aggregation.models import Release
 from aggregation.services.release_files import store_release
-from aggregation.services.releases import Options, facts_of, new_release, publish
+from aggregation.services.releases import Options, facts_of, new_release
 
 RUNGS = {"360p_200k": 25, "720p_500k": 45, "720p_2000k": 62, "reference": 75}
 
@@ -53,5 +54,6 @@ def make_release(
         facts |= facts_of(release)
         store_release(release, assemble(name, options, labels, others, facts), {})
     if published:
-        publish(release)
+        release.published, release.published_at = True, timezone.now()
+        release.save()
     return release

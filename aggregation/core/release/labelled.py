@@ -30,7 +30,7 @@ def from_labels(
     """`origin` is a sentence on where the scores come from. `clips` are paths by stimulus."""
     labels = file.rows.assign(clip=[(clips or {}).get(one, "") for one in file.rows["stimulus"]])
     layout = f" in the layout of {file.layout}" if file.layout else ""
-    origin = origin or f"The scores come from a label file{layout}, and the credit is its makers'."
+    origin = origin or f"The scores come from a label file{layout}. Credit belongs to its makers."
     known = {
         "simulated": file.simulated,
         "labels": f"{SIMULATED} {origin}" if file.simulated else origin,

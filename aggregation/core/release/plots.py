@@ -8,6 +8,7 @@ import pandas as pd
 from aggregation.core.release.contents import Contents
 
 MOST_RANKED, MOST_POINTS, MOST_CONDITIONS = 80, 800, 30
+MEAN, PEAK = "Mean luminance (nits)", "Peak luminance (nits)"
 
 
 def plots_of(contents: Contents) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def plots_of(contents: Contents) -> dict[str, Any]:
     for table, x, y, *labels in [
         (scored, "achieved_kbps", "score", "Score and bitrate", "kbit/s", unit),
         (sources, "si", "ti", "Detail and motion of the sources", "SI", "TI"),
-        (sources, "mean_luminance", "peak_luminance", "Light of the sources", "Mean, nits", "Peak"),
+        (sources, "mean_luminance", "peak_luminance", "Light of the sources", MEAN, PEAK),
     ]:
         if len(rows := _thinned(table.reindex(columns=[x, y]).dropna(), MOST_POINTS)):
             chart = _chart(labels[0], labels[1], labels[2], {"x": rows[x], "y": rows[y]})

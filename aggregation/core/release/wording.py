@@ -7,8 +7,8 @@ from typing import Any
 Manifest = Mapping[str, Any]
 
 WITHHELD = (
-    "The test split's scores and votes are withheld. Every other score and figure here is "
-    "computed without them."
+    "The test split's scores and votes are withheld. The other scores, the plots and the "
+    "raters' figures are computed without them."
 )
 BIBTEX_ESCAPES = {
     "\\": r"\textbackslash{}",

@@ -118,6 +118,13 @@ def test_clips_need_a_licence_and_consent(build, study_with_clips, nitjury):
     assert not (build(study_with_clips, name="bare", clips=False).folder / "clips").exists()
 
 
+def test_a_studys_member_gets_no_clips_of_a_collection_not_given(study, stranger):
+    study.members.add(stranger)
+    with pytest.raises(Refusal, match="not given"):
+        queue_release([study], "his", stranger)
+    assert queue_release([study], "his", stranger, options=Options(clips=False))
+
+
 def test_users_text_stays_text(build, researcher, nitjury):
     study = rated_study(researcher, conditions=["=1+1", "@cmd", "reference"], close=True)
     Source.objects.update(licence="=HYPERLINK(1)", title="+1", category="<b>", consent=True)
