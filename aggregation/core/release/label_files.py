@@ -49,6 +49,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+SUMMARY_ROW = r"(grand )?(totals?|sum|average|mean):?"
 YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no", ""}
 
 
@@ -66,7 +67,7 @@ class LabelFile:
 def read_label_file(path: Path, name: str = "") -> LabelFile:
     table = _open(path, name)
     cells = table.select(COLUMNS)
-    _refuse(table, VIDEO, cells["video"].duplicated(), "is listed twice. Keep one row for it")
+    cells = _checked(table, cells)
     layout = next((key for key, (heads, _) in LAYOUTS.items() if _has(table, *heads)), "")
     rows = _clips(cells)
     if "split" in cells:
@@ -105,6 +106,24 @@ def _refuse(table: Table, column: Column, wrong: pd.Series, problem: str) -> Non
         table.refuse_any(place, wrong.to_numpy(dtype=bool), problem)
 
 
+def _checked(table: Table, cells: pd.DataFrame) -> pd.DataFrame:
+    _refuse(table, VIDEO, cells["video"].duplicated(), "is listed twice. Keep one row for it")
+    is_summary = cells["video"].str.fullmatch(SUMMARY_ROW, case=False)
+    _refuse(table, VIDEO, is_summary, "sums up other rows. Delete that row")
+    for name in cells.columns.intersection(["n", "width", "height"]):
+        wrong = cells[name].notna() & ((cells[name] % 1 != 0) | ~cells[name].between(0, 1e9))
+        _refuse(table, Column(name, NUMBERS[name]), wrong, "is no count. Write it like 1920")
+        cells[name] = cells[name].astype("Int64")
+    if "resolution" in cells:
+        cells["resolution"] = cells["resolution"].str.removesuffix(".0")
+    for name in cells.columns.intersection(TEXTS):
+        # Spellings that differ in letter case alone are one group.
+        commonest = cells[name].value_counts().index.to_series()
+        spelling = commonest.groupby(commonest.str.casefold()).first()
+        cells[name] = cells[name].str.casefold().map(spelling)
+    return cells
+
+
 def _clips(cells: pd.DataFrame) -> pd.DataFrame:
     text = cells.reindex(columns=[*TEXTS, "ref"], fill_value="")
     rows = pd.DataFrame(
@@ -124,17 +143,12 @@ def _clips(cells: pd.DataFrame) -> pd.DataFrame:
         rate = text["bitrate"].str.lower().str.extract(r"^(\d{1,6}(?:\.\d+)?) ?([km])")
         kbps = rate[0].astype(float) * rate[1].map({"k": 1, "m": 1000}).astype(float)
         rows = rows.assign(rung=rung, target_kbps=kbps.round().astype("Int64"))
-    rows = rows.join(cells.filter(["resolution", "category", "type", "fps"]))
-    if "width" in cells and "height" in cells:
-        rows["orientation"] = orientation_of(cells["width"], cells["height"])
-        rows[["width", "height"]] = _whole(cells["width"]).to_frame().join(_whole(cells["height"]))
+    rows = rows.join(cells.filter(["resolution", "category", "type", "fps", "width", "height"]))
     if "orientation" in cells:
-        rows["orientation"] = cells["orientation"].str.lower()
+        rows["orientation"] = cells["orientation"].str.normalize("NFKC").str.lower().str.strip(".")
+    elif "width" in cells and "height" in cells:
+        rows["orientation"] = orientation_of(cells["width"], cells["height"])
     return rows
-
-
-def _whole(cells: pd.Series) -> pd.Series:
-    return cells.where(cells.between(0, 1e9)).round().astype("Int64")
 
 
 def _splits(table: Table, given: pd.Series, contents: pd.Series) -> pd.Series:
@@ -146,16 +160,14 @@ def _splits(table: Table, given: pd.Series, contents: pd.Series) -> pd.Series:
 
 
 def _scores(table: Table, cells: pd.DataFrame, layout: str) -> pd.DataFrame:
-    scores = cells.filter(["mos", "ci_low", "ci_high", "sos"]).rename(columns={"mos": "score"})
-    if "n" in cells:
-        scores["n"] = _whole(cells["n"])
+    scores = cells.filter(["mos", "ci_low", "ci_high", "n", "sos"]).rename(columns={"mos": "score"})
     if "sos" in cells and "ci_low" not in cells:
         _refuse(table, Column("sos", NUMBERS["sos"]), cells["sos"] < 0, "is negative. Correct it")
         error = None
         if layout in ("CHUG and BrightVQ", "Beyond8Bits"):
             error = cells["sos"]  # At about 3 on a scale of 100, it is a standard error.
         elif "n" in cells:
-            error = cells["sos"] / cells["n"].where(cells["n"] > 0) ** 0.5
+            error = cells["sos"] / cells["n"].astype(float).replace(0, float("nan")) ** 0.5
         if error is not None:
             scores["ci_low"] = scores["score"] - Z95 * error
             scores["ci_high"] = scores["score"] + Z95 * error

@@ -92,6 +92,8 @@ def test_beyond8bits_keeps_its_splits(read):
     [
         ("video,mos\na,1\na,2\n", "row 3.*listed twice"),
         ("video,mos\na,1\nb,\n", "row 3.*is empty"),
+        ("video,mos\na,1\nTotal,1\n", "row 3.*sums up"),
+        ("video,mos,width\na,1,1.920\n", "is no count"),
         ("video,quality\na,1\n", "no column “mos”"),
         ("video,mos,split\na,1,later\n", "is no split"),
         ("video,mos,content,split\na,1,x,train\nb,2,x,test\n", "row 3.*second split"),
@@ -101,6 +103,11 @@ def test_beyond8bits_keeps_its_splits(read):
 def test_a_bad_file_is_refused_with_its_cause(read, text, message):
     with pytest.raises(Refusal, match=message):
         read(text)
+
+
+def test_a_group_is_one_whatever_its_letter_case(read):
+    rows = read("video,mos,category\na,1,Sports\nb,2,SPORTS\nc,3,Sports\n").rows
+    assert set(rows.category) == {"Sports"}
 
 
 def test_a_clip_is_matched_only_where_there_is_no_doubt():
