@@ -1,5 +1,7 @@
 """An encoder and its track in the file. Packets come out timed by frame number."""
 
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,7 +51,12 @@ class LibraryTrack:
         frame = picture.to_frame()
         frame.pts, frame.time_base = self._count, self._tick
         self._count += 1
-        return self._stream.encode(frame)
+        packets = self._stream.encode(frame)
+        # Run as root, as in a container, SVT-AV1 makes the thread that opens it real-time. That
+        # would starve the web server and everything else on the machine.
+        if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_FIFO:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        return packets
 
     def drain(self) -> list[av.Packet]:
         self._drained = True

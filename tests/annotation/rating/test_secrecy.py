@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 
 import av
@@ -131,3 +132,10 @@ def test_a_trap_marks_its_answer_even_if_the_labels_cannot_be_drawn(portrait):
 
     for answer in range(5):
         assert np.argmax([fifth.mean() for fifth in np.hsplit(row_of_marks(answer), 5)]) == answer
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="Only Linux has this policy.")
+def test_encoding_a_trap_does_not_leave_the_web_thread_real_time(tmp_path):
+    look = {"portrait": False, "seconds": 1, "codec": "av1", "transfer": "pq"}
+    trap.encode(trap.Card(labels=("Left", "Right"), answer=0, **look), tmp_path / "trap.mp4")
+    assert os.sched_getscheduler(0) != os.SCHED_FIFO
