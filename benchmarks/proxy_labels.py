@@ -28,10 +28,16 @@ DEFAULT_FOLDER = Path(tempfile.gettempdir()) / "nitjury-benchmarks" / "vmaf-rele
 SHORT_SIDE, FRAMES, MOST_EXCERPTS = 360, 24, 3
 # Short side and target kbit/s. In so short a clip the encoder overshoots its target.
 RUNGS = ((360, 100), (360, 25), (240, 40), (240, 12), (180, 20), (120, 10))
-# Every other source is for training. Scenes that look alike are in one split.
+# Every other source is for training. dv84 and pq_sky show one roof, so they share a split.
 HELD_OUT = {
     "val": ("coat_hanger_av1_hdr10p", "hdr10plus_bike", "ferris"),
-    "test": ("lego_hlg", "pq_sky_1080p", "underground_cyan_av1_hdr10p", "fastvqa_10053703034"),
+    "test": (
+        "dv84_hlg_rot_editlist",
+        "lego_hlg",
+        "pq_sky_1080p",
+        "underground_cyan_av1_hdr10p",
+        "fastvqa_10053703034",
+    ),
 }
 LABELS = (
     "Proxy labels: VMAF (vmaf_v0.6.1) against a 360p reference, not people's ratings. "

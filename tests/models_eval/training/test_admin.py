@@ -59,6 +59,7 @@ def test_from_the_release_page_to_a_model_that_scores_uploads(
     assert board.pop(str(training)) == pytest.approx(fresh(training).manifest["results"]["srcc"])
     assert set(board) == {"Rung only", "Ridge on descriptors", "Share of repeated frames"}
     assert all(name in text for name in board)
+    assert str(training) in client.get(reverse("models_eval:board", args=[release.name])).text
     download = client.get(admin_url(training, "download")).getvalue()
     assert "model.safetensors" in zipfile.ZipFile(io.BytesIO(download)).namelist()
 
