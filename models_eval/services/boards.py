@@ -58,8 +58,9 @@ def board_of(release: Release) -> Board:
         board.release = release
         return board
     test = Benchmark.of(release)
-    board = Board(release=release, clips=len(test.labels), seed=secrets.randbits(31))
-    board.sources = len(set(test.labels.contents))
+    board = Board(release=release, clips=len(test.labels), sources=len(set(test.labels.contents)))
+    # With public labels, seed 0 lets `nitjury evaluate` repeat the board's intervals.
+    board.seed = secrets.randbits(31) if release.withheld else 0
     entry = None
     if not (problem := problem_of(release, test.labels)):
         board.ceiling = ceiling(test.labels)

@@ -57,7 +57,7 @@ def match(
     given = {clip: math.nan if value is None else value for clip, _, value in found if clip}
     values = np.array([given.get(name, math.nan) for name in wanted], float)
     values[np.abs(values) > LARGEST] = math.nan
-    lacking = [wanted[place] for place in np.flatnonzero(np.isnan(values))]
+    lacking = [wanted[place] for place in np.flatnonzero(np.isnan(values)).tolist()]
     return Matched(
         values,
         missing=[name for name in lacking if name not in given],

@@ -77,7 +77,7 @@ def cautions(clips: int, sources: int) -> list[str]:
     if sources == 1:
         found.append("All clips come from one source, so there are no intervals.")
     elif sources < FEW_SOURCES:
-        found.append(f"With only {sources} sources, the intervals are rough and may be too narrow.")
+        found.append(f"With only {sources} sources, the intervals and tests are rough.")
     return found
 
 

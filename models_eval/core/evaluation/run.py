@@ -40,7 +40,7 @@ def evaluate_files(
             "The labels have no content column, so each clip counts as its own source. "
             "If clips share sources, the intervals are too narrow."
         )
-    usable = np.isfinite([matched.values for matched in matches]).all(axis=0)
+    usable = np.logical_and.reduce([np.isfinite(matched.values) for matched in matches])
     labels, (first, *others) = given.labels.where(usable), matches
     result = evaluate(
         first.values[usable],

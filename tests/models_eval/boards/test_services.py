@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from threading import Barrier
@@ -11,7 +12,7 @@ from aggregation.services.releases import labels_of
 from common.refusal import Refusal
 from models_eval.models import Entry
 from models_eval.services import boards
-from tests.support.boards import as_upload, predictions_for
+from tests.support.boards import as_csv, as_upload, predictions_for
 from tests.support.releases import make_labels, make_release
 
 pytestmark = pytest.mark.django_db
@@ -126,3 +127,12 @@ def test_the_daily_limit_holds_when_files_arrive_at_once(release, entrant, monke
         accepted = [entry for entry in pool.map(send, range(8)) if entry]
     assert len(accepted) == Entry.objects.filter(user=entrant).count() == 5
     assert [rank for _, rank in table(release)] == [1, 1, 1, 1, 1, 6]
+
+
+def test_the_command_repeats_a_public_boards_figures(release, entrant, nitjury, tmp_path):
+    (file := tmp_path / "mine.csv").write_text(as_csv(predictions_for(release)))
+    entry = boards.submit(release, file, entrant, "mine")
+    report = json.loads(nitjury("evaluate", file, "--labels", release.folder, "--json").stdout)
+    for name, interval in entry.report["intervals"].items():
+        expected = [entry.report[name], *interval]
+        assert [report[name], *report["intervals"][name]] == pytest.approx(expected)
