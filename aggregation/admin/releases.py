@@ -179,6 +179,14 @@ def is_ready(release: Release) -> bool:
     return release.state == Release.State.READY
 
 
+def can_be_published(release: Release) -> bool:
+    return is_ready(release) and not release.published
+
+
+def can_be_followed(release: Release) -> bool:
+    return is_ready(release) and release.studies.exists()
+
+
 @admin.register(Release)
 class ReleasePage(ReadOnlyPage):
     menu = Menu("Results", "inventory_2", 20)
@@ -200,7 +208,7 @@ class ReleasePage(ReadOnlyPage):
         context = overview(release) if is_ready(release) else {"release": release}
         return render_to_string("aggregation/release_panel.html", context)
 
-    @Operation(title="Publish", when=lambda one: not one.published, primary=True, order=10)
+    @Operation(title="Publish", when=can_be_published, primary=True, order=10)
     def publish(self, request: HttpRequest, release: Release) -> str:
         """Anyone who reaches this server will see the release's page and its board, and can
         download its files and clips."""
@@ -213,7 +221,7 @@ class ReleasePage(ReadOnlyPage):
         releases.unpublish(release)
         return "The release is private again."
 
-    @Operation(title="Next version", form=StudiesForm, when=lambda one: bool(one.method), order=70)
+    @Operation(title="Next version", form=StudiesForm, when=can_be_followed, order=70)
     def next_version(self, request: Any, release: Release, form: StudiesForm) -> HttpResponseBase:
         """Make a release that follows this one. Its sources keep their splits."""
         return form.queue(previous=release)

@@ -164,8 +164,15 @@ def _listed_files(release: Release) -> list[str]:
         return [*read_sums(path), SUMS]
 
 
+def _has_copy(release: Release) -> bool:
+    """A folder of this name may be left from a release that another machine has deleted."""
+    with storage.local_copy(stored_name(release, SUMS)) as stored:
+        kept = release.folder / SUMS
+        return kept.is_file() and kept.read_bytes() == stored.read_bytes()
+
+
 def _fetch(release: Release) -> None:
-    if (release.folder / SUMS).is_file():
+    if _has_copy(release):
         return
     with tempfile.TemporaryDirectory(dir=release.folder.parent, prefix=".") as scratch:
         draft = Path(scratch, "draft")
@@ -176,7 +183,9 @@ def _fetch(release: Release) -> None:
                 shared = file not in release.files and path.stat().st_dev == draft.stat().st_dev
                 (os.link if shared else shutil.copyfile)(path, draft / file)
         try:
+            if release.folder.exists() and not _has_copy(release):
+                release.folder.rename(Path(scratch, "outdated"))
             draft.rename(release.folder)
         except OSError:
-            if not (release.folder / SUMS).is_file():  # Otherwise another process was quicker.
+            if not _has_copy(release):  # Otherwise another process was quicker.
                 raise

@@ -39,7 +39,8 @@ def material_of(
     clips = clips[clips["content"].isin(votes["content"].unique())]
     if "stimulus" in votes:
         clips = clips[clips["stimulus"].isin(votes["stimulus"].unique())]
-    ids = dict(clips.dropna(subset="source").set_index("content")["source"].astype(int).items())
+    linked = clips.dropna(subset="source")
+    ids = dict(zip(linked["content"], map(int, linked["source"]), strict=True))
     contents = sorted(set(clips["content"]))
     collections = [study.collection_id for study in studies if study.collection_id]
     by_id = {source.pk: source for source in Source.objects.filter(collection__in=collections)}

@@ -52,7 +52,7 @@ def queue_release(
 
     studies, options = list(dict.fromkeys(studies)), options or Options()
     _check_studies(studies)
-    collections = Collection.objects.filter(pk__in=[study.collection_id for study in studies])
+    collections = Collection.objects.filter(study__in=studies).distinct()
     if options.clips and collections.count() > visible(collections, user).count():
         raise Refusal("You were not given these clips' collection. Ask for it, or leave them out.")
     scoring = latest_scoring(studies[0])

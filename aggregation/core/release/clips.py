@@ -12,7 +12,7 @@ LONGEST_STEM = 120
 
 def clip_paths(stimuli: Iterable[str], files: Iterable[str]) -> dict[str, str]:
     """A path for each stimulus that is safe, and its own, on any file system and in a URL."""
-    paths, taken = {}, set()
+    paths, taken = dict[str, str](), set[str]()
     for stimulus, file in zip(stimuli, files, strict=True):
         suffix = re.sub(r"[^a-z0-9.]", "", PurePath(file).suffix.lower())
         stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", stimulus.removesuffix(suffix))

@@ -116,7 +116,7 @@ def _checked(table: Table, cells: pd.DataFrame) -> pd.DataFrame:
         cells[name] = cells[name].astype("Int64")
     if "resolution" in cells:
         cells["resolution"] = cells["resolution"].str.removesuffix(".0")
-    for name in cells.columns.intersection(TEXTS):
+    for name in cells.columns.intersection(list(TEXTS)):
         # Spellings that differ in letter case alone are one group.
         commonest = cells[name].value_counts().index.to_series()
         spelling = commonest.groupby(commonest.str.casefold()).first()

@@ -15,6 +15,11 @@ from aggregation.core.report.halves import split_half_srcc
 from aggregation.core.report.methods import methods_paragraph
 from aggregation.core.scaling import Recipe, Scaled, scale_votes
 
+NO_SOURCES = (
+    "The votes name no sources, so each clip counts as its own, and versions of one source may be "
+    "in several splits."
+)
+
 
 @dataclass(frozen=True)
 class Material:
@@ -54,6 +59,7 @@ def from_votes(name: str, options: Options, material: Material, facts: dict[str,
         "comparisons" if recipe.paired else "ratings": votes,
         "raters": scaled.raters,
     }
+    nameless = bool((labels["content"] == labels["stimulus"]).all())
     facts = facts | {
         "simulated": material.simulated,
         "labels": SIMULATED if material.simulated else "The scores come from raters' votes.",
@@ -63,7 +69,7 @@ def from_votes(name: str, options: Options, material: Material, facts: dict[str,
         "votes": len(votes),
         "methods": _methods(votes, scaled, material.simulated),
         "recipe": asdict(scaled.recipe),
-        "warnings": scaled.warnings,
+        "warnings": scaled.warnings + [NO_SOURCES] * nameless,
     }
     return assemble(name, options, labels, others, facts)
 

@@ -227,10 +227,25 @@ def test_a_release_lives_in_the_bucket(build, study, bucket, settings, client, n
     assert bucket.name in client.get("/releases/set/files/stimuli.csv").url
 
 
-def test_a_lost_folder_is_fetched_again(build, study):
+def test_a_lost_or_outdated_folder_is_fetched_again(build, study):
     release = build(study)
     written = bytes_of(release)
     shutil.rmtree(release.folder)
     with local_folder(release) as folder:
         assert bytes_of(release) == written
         assert json.loads((folder / "release.json").read_text())["format"] == 1
+    (folder / "SHA256SUMS").write_text("of a deleted release that had this name")
+    with local_folder(release):
+        assert bytes_of(release) == written
+
+
+def test_imported_votes_without_sources_get_a_warning(
+    build, researcher, run_jobs, nitjury, tmp_path
+):
+    rows = (f"w{r},00{clip},{(r * clip) % 5 + 1}\n" for r in range(6) for clip in range(5))
+    (tmp_path / "votes.csv").write_text("rater,stimulus,score\n" + "".join(rows))
+    imported = import_study(tmp_path / "votes.csv", "Imported", researcher)
+    run_jobs()
+    folder = build(imported, withhold=True).folder
+    assert "name no sources" in (folder / "DATASHEET.md").read_text()
+    assert "scores of 4 clips" in nitjury("release", "verify", folder).stdout
