@@ -1,0 +1,1 @@
+"""RedVQA: no-reference quality, with the distortions, times and places behind a score."""

@@ -1,0 +1,144 @@
+"""From a trained folder to one that ONNX Runtime scores with, in 32-bit floats or INT8."""
+
+import json
+import tempfile
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from common.refusal import Refusal
+from models_eval.core.redvqa.assessment import Heads
+from models_eval.core.redvqa.detail import CHANNELS
+from models_eval.core.redvqa.exported import GRAPH, Graph, feed
+from models_eval.core.redvqa.material import Cutter
+from models_eval.core.redvqa.model import RedVQA
+from models_eval.core.redvqa.moments import Inputs
+from models_eval.core.training.agreement import agreement
+from models_eval.core.training.data import Dataset
+from models_eval.core.training.folder import CARD, MANIFEST, ModelFolder
+from models_eval.core.training.video import VideoLoader
+
+OPSET = 18
+RANGE_CROPS, MOST_TO_CHECK = 64, 200
+PICTURE_AXES = {0: "batch", 1: "moments", 2: "rows", 3: "columns"}
+AXES = {
+    "frames": PICTURE_AXES | {2: "height", 3: "width"},
+    "detail": PICTURE_AXES,
+    "half": {0: "batch"},
+    "score": {0: "batch"},
+    "types": {0: "batch"},
+    "map": PICTURE_AXES,
+    "curve": {0: "batch", 1: "moments"},
+    "features": {0: "batch"},
+}
+
+
+def export(
+    source: ModelFolder,
+    out: Path,
+    data: Dataset | None = None,
+    *,
+    int8: bool = False,
+    cache: Path | None = None,
+) -> ModelFolder:
+    """INT8 takes its ranges from `data`'s train split. The val split checks the export."""
+    if int8 and not (data and data.train):
+        raise Refusal("INT8 needs clips to set its ranges. Give --release DIR or --clips DIR.")
+    if out.exists() and any(out.iterdir()):
+        raise Refusal(f"{out} has other files in it. Choose an empty or new folder.")
+    model, loader = source.load().cpu(), VideoLoader(cache)
+    assert isinstance(model, RedVQA)
+    with tempfile.TemporaryDirectory() as scratch:
+        graph = Path(scratch, GRAPH)
+        _write_graph(model, graph)
+        if int8 and data:
+            _quantise(graph, _crops(model, data, loader))
+        facts = {"precision": "int8" if int8 else "fp32", "readout": asdict(model.readout)}
+        facts["check"] = _check(model, Graph(graph), data, loader) if data else {}
+        out.mkdir(parents=True, exist_ok=True)
+        (out / GRAPH).write_bytes(graph.read_bytes())
+    card = (source.path / CARD).read_text(encoding="utf-8")
+    card += f"\n## Export\n\n{describe(facts)} The figures above are from before the export.\n"
+    (out / CARD).write_text(card, encoding="utf-8")
+    manifest = json.dumps(source.manifest | {"export": facts}, indent=2)
+    (out / MANIFEST).write_text(manifest + "\n", encoding="utf-8")
+    return ModelFolder(out)
+
+
+def describe(facts: dict[str, Any]) -> str:
+    text, check = f"ONNX, {facts['precision']}.", facts["check"]
+    if check:
+        text += (
+            f" On {check['clips']} validation clips, scores moved by {check['moved']:.3g} at most."
+        )
+    if "srcc" in check:
+        text += f" SRCC was {check['srcc_before']:.3f} and is {check['srcc']:.3f}."
+    return text
+
+
+def _write_graph(model: RedVQA, path: Path) -> None:
+    cell = model.config.cell
+    example = (
+        torch.rand(2, 3, 4 * cell, 5 * cell, 3),
+        torch.rand(2, 3, 4, 5, CHANNELS),
+        torch.ones(2),
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            model.scoring_network,
+            example,
+            path,
+            input_names=list(Inputs._fields),
+            output_names=[*Heads._fields, "features"],
+            dynamic_axes=AXES,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+
+
+def _crops(model: RedVQA, data: Dataset, loader: VideoLoader) -> Iterator[Inputs]:
+    cutter, random, examples = Cutter(model.config, loader), np.random.default_rng(0), data.train
+    for number, place in enumerate(random.integers(len(examples), size=RANGE_CROPS)):
+        spoil = number % 4 == 3
+        yield (
+            cutter.spoiled(examples[place], random)[0]
+            if spoil
+            else cutter.plain(examples[place], random)
+        )
+
+
+def _quantise(path: Path, crops: Iterator[Inputs]) -> None:
+    from onnxruntime import quantization
+
+    class Reader(quantization.CalibrationDataReader):
+        def get_next(self) -> dict[str, Any] | None:
+            return next(map(feed, crops), None)
+
+    quantization.quantize_static(
+        path,
+        path,
+        Reader(),
+        op_types_to_quantize=["Conv"],
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
+    )
+
+
+def _check(model: RedVQA, graph: Graph, data: Dataset, loader: VideoLoader) -> dict[str, float]:
+    if not (examples := data.val[:: len(data.val) // MOST_TO_CHECK + 1]):
+        return {}
+    before, after = (
+        [assessor.readout.calibrated(assessor.raw_score(e.clip, loader)) for e in examples]
+        for assessor in (model.assessor, replace(model.assessor, network=graph))
+    )
+    check = {"clips": len(examples), "moved": float(np.abs(np.subtract(before, after)).max())}
+    labels = [example.score for example in examples]
+    if figures := agreement(after, labels):
+        check |= {"srcc_before": agreement(before, labels)["srcc"], "srcc": figures["srcc"]}
+    return check

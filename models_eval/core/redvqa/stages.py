@@ -1,0 +1,220 @@
+"""RedVQA's training: the backbone frozen, then partly unfrozen, then a pruned student."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from common.refusal import Refusal
+from models_eval.core.redvqa import losses
+from models_eval.core.redvqa.config import Schedule
+from models_eval.core.redvqa.detail import fit_summaries
+from models_eval.core.redvqa.material import Cutter, Scored
+from models_eval.core.redvqa.model import MOST_RELEASES, RedVQA
+from models_eval.core.redvqa.network import Backbone, Network, Outputs
+from models_eval.core.redvqa.pruning import pruned, restore_statistics
+from models_eval.core.training.agreement import agreement_on
+from models_eval.core.training.data import Example
+from models_eval.core.training.interface import Figures, Run, Stage, Step, warm_cosine
+
+SAMPLE_FRAMES = 128
+ERROR_MEMORY = 0.7
+LEAST_TO_CALIBRATE, MOST_TO_CALIBRATE = 8, 500
+
+
+class Training:
+    def __init__(self, model: RedVQA, run: Run) -> None:
+        self.model, self.run, self.config = model, run, model.config
+        datasets = [run.data, *run.others]
+        self.releases = [Scored.of(data) for data in datasets if data.labelled]
+        if len(self.releases) > MOST_RELEASES:
+            raise Refusal(f"RedVQA takes up to {MOST_RELEASES} releases. Leave some out.")
+        self.scored = [release.data.train for release in self.releases]
+        self.clean = [pair for r in self.releases for pair in r.cleanest(r.data.train)]
+        self.clean += [(e, 1.0) for data in datasets if not data.labelled for e in data.train]
+        self.examples = [example for data in datasets for example in data.train]
+        self.cutter = Cutter(self.config, run.loader)
+        self.has_fitted_detail = False
+
+    def stages(self) -> list[Stage]:
+        model, config = self.model, self.config
+        heads = [
+            w for key, w in model.network.named_parameters() if not key.startswith("backbone.")
+        ]
+        heads.append(model.alignment)
+        late = model.network.backbone.stages[config.stages - config.unfrozen_stages :]
+        stages = [
+            self._stage("frozen", config.frozen, heads, []),
+            self._stage("unfrozen", config.unfrozen, heads, list(late.parameters())),
+        ]
+        if (student := model.student) is not None:
+            stages.append(self._stage("distil", config.distil, list(student.parameters()), []))
+        if not (stages := [stage for stage in stages if stage.steps]):
+            raise Refusal("Every stage has 0 steps. Give one of them some.")
+        stages[-1].finish = self._calibrate
+        return stages
+
+    def _stage(
+        self, name: str, schedule: Schedule, fast: list[Tensor], slow: list[Tensor]
+    ) -> Stage:
+        config = self.config
+        steps = schedule.length(
+            len(self.examples), config.batch * self.run.accelerator.num_processes
+        )
+        errors = torch.full((sum(map(len, self.scored)),), torch.nan, device=self.model.device)
+
+        def optimiser() -> torch.optim.Optimizer:
+            groups = [
+                {"params": weights, "lr": schedule.rate * share, "weight_decay": decay}
+                for part, share in ((fast, 1), (slow, config.backbone_rate_share))
+                for decay, is_matrix in ((config.weight_decay, True), (0, False))
+                if (weights := [w for w in part if (w.ndim > 1) == is_matrix])
+            ]
+            return torch.optim.AdamW(groups, fused=True)
+
+        distils = name == "distil"
+        return Stage(
+            name,
+            steps,
+            fast + slow,
+            optimiser,
+            partial(self._step, errors, distils=distils),
+            warm_cosine(steps),
+            validate=self._validate,
+            validate_every=-(-steps // config.validations),
+            prepare=self._prepare_student if distils else self._prepare,
+            state={"errors": errors},
+        )
+
+    def _sample(self) -> list[Tensor]:
+        """The same crops in every process."""
+        random = np.random.default_rng(self.run.seed)
+        places = random.integers(len(self.examples), size=-(-SAMPLE_FRAMES // self.config.moments))
+        return self.model.batch([self.cutter.plain(self.examples[p], random) for p in places])
+
+    def _prepare(self) -> None:
+        model, network, config = self.model, self.model.network, self.config
+        if not network.is_ready:
+            if config.pretrained:
+                network.backbone.load_state_dict(Backbone(config, pretrained=True).state_dict())
+            network.standardise(*self._sample()[:2])
+        if model.student is not None:
+            model.student.is_ready.fill_(False)
+        model.detail_share.fill_(config.detail_share if self.releases else 0)
+        if model.detail_share and not self.has_fitted_detail:
+            summaries = self.run.share(self.cutter.summary, [e for es in self.scored for e in es])
+            labels = np.concatenate([r.labels(r.data.train) for r in self.releases])
+            releases = np.arange(len(self.scored)).repeat([len(es) for es in self.scored])
+            weights = fit_summaries(np.array(summaries), labels, releases, config.detail_penalty)
+            model.detail_weights.copy_(torch.from_numpy(weights))
+            self.has_fitted_detail = True
+
+    def _prepare_student(self) -> None:
+        teacher, student = self.model.network, self.model.student
+        if not teacher.is_ready:
+            raise Refusal("There is no trained teacher. Give --start-from, or steps to `frozen`.")
+        if student is not None and not student.is_ready:
+            student.load_state_dict(pruned(teacher, self.config.student).state_dict())
+            restore_statistics(student, teacher, self._sample()[0].flatten(0, 1))
+        self.run.note("Scores come from a pruned student, distilled from the full network.")
+
+    def _step(self, errors: Tensor, step: Step, *, distils: bool) -> Figures:
+        model, weights = self.model, vars(self.config.losses) | {"distillation": 1}
+        terms: dict[str, Tensor] = {}
+
+        def forward(inputs: list[Tensor]) -> Outputs:
+            outputs = model.scoring_network(*inputs)
+            if distils:
+                lesson = losses.distillation_loss(outputs, _answer(model.network, inputs))
+                terms["distillation"] = terms.get("distillation", 0) + lesson
+            return outputs
+
+        terms.update(self._synthetic_losses(forward, step))
+        if self.releases:
+            terms.update(self._scored_losses(forward, step, errors))
+        else:
+            weights["theory"] = 1
+        loss = sum(weights[name] * term for name, term in terms.items())
+        step.backward(loss)
+        return {"loss": loss} | {name: term for name, term in terms.items() if weights[name]}
+
+    def _synthetic_losses(
+        self, forward: Callable[[list[Tensor]], Outputs], step: Step
+    ) -> dict[str, Tensor]:
+        clean = step.batch(self.clean, self.config.synthetic_batch)
+        inputs, truths = zip(*(self.cutter.spoiled(e, step.random) for e, _ in clean), strict=True)
+        outputs = forward(self.model.batch(inputs))
+        types, quality = self.model.batch(truths)
+        assumed = quality.mean((1, 2, 3)) * quality.new_tensor([label for _, label in clean])
+        theory = (outputs.score - assumed).abs().mean()
+        return losses.auxiliary_losses(outputs, types, quality) | {"theory": theory}
+
+    def _scored_losses(
+        self, forward: Callable[[list[Tensor]], Outputs], step: Step, errors: Tensor
+    ) -> dict[str, Tensor]:
+        """A batch is from one release, because ranks compare only within one."""
+        sizes = np.array([len(examples) for examples in self.scored])
+        number = int(step.random.choice(len(sizes), p=sizes / sizes.sum()))
+        places = step.batch(range(sizes[number]), self.config.batch)
+        examples = [self.scored[number][place] for place in places]
+        outputs = forward(self.model.batch([self.cutter.plain(e, step.random) for e in examples]))
+        scores = self.model.aligned(outputs.score, number)
+        labels = scores.new_tensor(self.releases[number].labels(examples))
+        misses = (scores - labels).abs()
+        chosen = [int(sizes[:number].sum()) + place for place in places]
+        weights = losses.hard_example_weights(errors, torch.tensor(chosen), self.config.hardness)
+        ours = list(zip(chosen, misses.tolist(), strict=True))
+        for seen in self.run.share(lambda _: ours, range(step.processes)):
+            for place, miss in seen:
+                errors[place] = (
+                    ERROR_MEMORY * errors[place].nan_to_num(miss) + (1 - ERROR_MEMORY) * miss
+                )
+        with torch.autocast(scores.device.type, enabled=False):
+            return {
+                "l1": (weights * misses).mean(),
+                "plcc": losses.plcc_loss(scores, labels),
+                "rank": losses.rank_loss(scores, labels),
+                "contrastive": losses.group_contrastive_loss(outputs.features, labels),
+            }
+
+    def _raw_scores(self, examples: list[Example]) -> list[float]:
+        assessor = self.model.assessor
+        return self.run.share(lambda e: assessor.raw_score(e.clip, self.run.loader), examples)
+
+    def _validate(self) -> Figures:
+        data = self.run.data
+        return agreement_on(data, data.val, self._raw_scores(data.val)) if self.releases else {}
+
+    def _calibrate(self) -> None:
+        """A line from the model's output to the first release's scores, which sets the grades."""
+        model = self.model
+        if not self.releases:
+            model.label_range.copy_(torch.tensor([0, 100]))
+            model.calibration.copy_(torch.tensor([1, 0]))
+            self.run.note(
+                "No scores were given. The model learned the strength of synthetic distortions: "
+                "its scores, from 0 to 100, and its grades are a proxy on no rating scale."
+            )
+            return
+        release = self.releases[0]
+        split = "val" if len(release.data.val) >= LEAST_TO_CALIBRATE else "train"
+        examples = getattr(release.data, split)
+        order = np.random.default_rng(self.run.seed).permutation(len(examples))
+        examples = [examples[place] for place in order[:MOST_TO_CALIBRATE]]
+        raw, labels = np.array(self._raw_scores(examples)), release.labels(examples)
+        covariance = np.cov(raw, labels)
+        # A falling line would turn the model's order round on the word of a few clips.
+        gain = covariance[0, 1] / covariance[0, 0] if covariance[0, 1] > 0 else 1.0
+        model.calibration.copy_(torch.tensor([gain, labels.mean() - gain * raw.mean()]))
+        model.label_range.copy_(torch.tensor([release.low, release.high]))
+        self.run.note(
+            f"Scores and grades are calibrated on {len(examples)} clips of the {split} split, "
+            f"from {release.low:g} to {release.high:g}."
+        )
+
+
+@torch.no_grad()
+def _answer(teacher: Network, inputs: list[Tensor]) -> Outputs:
+    return teacher.eval()(*inputs)
