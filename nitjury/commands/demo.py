@@ -55,6 +55,12 @@ def _run_and_report(installation: Installation, clips: Path | None, then_exit: b
         "Release": f"{release.folder} (simulated scores)",
     }
     if not then_exit:
-        lines |= {"Rate it": to_try.rater_link, "Admin": f"{installation.local_url}/admin/"}
+        site = installation.local_url
+        lines |= {
+            "Its page": site + release.get_absolute_url(),
+            "Its board": f"{site}/boards/{release.name}/",
+            "Rate clips": to_try.rater_link,
+            "Admin": f"{site}/admin/",
+        }
     for title, text in (lines | {"Login": login}).items():
         click.echo(f"{title:<12}{text}")

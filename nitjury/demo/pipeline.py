@@ -11,14 +11,15 @@ from django.contrib.auth.models import User
 from rich.progress import Progress
 
 from aggregation.models import Release
-from aggregation.services.releases import queue_release
+from aggregation.services.releases import Options, publish, queue_release
 from annotation.models import Vote
 from common import storage
 from common.jobs.sweeper import PERIODIC_KEY
 from common.models import Job
 from common.refusal import Refusal
 from ingest.models import Collection, Source
-from ingest.services import create_collection, import_folder
+from ingest.services import create_collection, import_folder, set_details
+from models_eval.services.boards import queue_baselines
 from nitjury.demo.crowd import SimulatedRater
 from nitjury.demo.scenes import draw_clips
 from nitjury.supervisor import Installation
@@ -28,6 +29,9 @@ from studies import services as studies
 from studies.models import Study
 from transcode.services import queue_ladder
 
+DRAWN_CLIPS = {"licence": "CC0-1.0", "author": "Drawn by the Nitjury demo", "consent": True}
+# With so few sources, the usual 20% would leave one to test on.
+SPLIT_SHARES = (50, 15, 35)
 VOTES_PER_CLIP = 16
 CLIPS_PER_SESSION = 10
 # More raters than this at once would outrun the limit on arrivals from one address.
@@ -50,6 +54,8 @@ class Demo:
             self._run_jobs(
                 "Checking sources", lambda: import_folder(collection, folder or scratch, self.owner)
             )
+        if folder is None:
+            set_details(collection.sources.all(), self.owner, **DRAWN_CLIPS)
         for source in collection.sources.filter(state=Source.State.REFUSED):
             self.bars.console.print(f"Refused {source}: {source.problem}", markup=False)
         if not collection.sources.filter(state=Source.State.ACCEPTED).exists():
@@ -68,8 +74,17 @@ class Demo:
         return self._launch(collection, f"{self.name}: try it", simulated=False, training_clips=2)
 
     def release(self, study: Study) -> Release:
-        self._run_jobs("Making the release", lambda: queue_release([study], self.name, self.owner))
-        return Release.objects.get(name=self.name)
+        options = Options(title="Nitjury demo", shares=SPLIT_SHARES)
+        self._run_jobs(
+            "Making the release",
+            lambda: queue_release([study], self.name, self.owner, options=options),
+        )
+        release = Release.objects.get(name=self.name)
+        publish(release)
+        self._run_jobs(
+            "Ranking the baselines", lambda: queue_baselines(release, self.owner), needed=False
+        )
+        return release
 
     def _launch(
         self, collection: Collection, name: str, *, simulated: bool, training_clips: int
@@ -104,7 +119,7 @@ class Demo:
             rater.result()
         self.bars.update(bar, completed=wanted)
 
-    def _run_jobs(self, title: str, start: Callable[[], object]) -> None:
+    def _run_jobs(self, title: str, start: Callable[[], object], needed: bool = True) -> None:
         """Start some jobs, and wait for them and for those that they start."""
         latest = Job.objects.values_list("pk", flat=True).first() or 0
         bar = self.bars.add_task(title, total=None)
@@ -114,5 +129,8 @@ class Demo:
             self.bars.update(bar, total=len(jobs), completed=sum(job.progress for job in jobs))
             self.installation.watch(0.2)
         if failed := [job for job in jobs if job.state != Job.State.SUCCEEDED]:
-            raise Refusal(f"{failed[0].label}: {failed[0].error or 'it was cancelled.'}")
+            problem = f"{failed[0].label}: {failed[0].error or 'it was cancelled.'}"
+            if needed:
+                raise Refusal(problem)
+            self.bars.console.print(problem, markup=False)
         self.bars.update(bar, total=1, completed=1)
