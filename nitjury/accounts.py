@@ -7,12 +7,12 @@ from django.core.exceptions import ValidationError
 from common.refusal import Refusal
 
 
-def issue_password(name: str, *, admin: bool) -> str:
-    """Give a researcher, who is created if need be, a new random password."""
-    user = User.objects.filter(username=name).first() or User(username=name)
+def issue_password(name: str, *, admin: bool = False, entrant: bool = False) -> str:
+    """Give a user a new random password. A new user is a researcher, unless an entrant."""
+    user = User.objects.filter(username=name).first() or User(username=name, is_staff=not entrant)
     password = secrets.token_urlsafe(12)
     user.set_password(password)
-    user.is_staff = True
+    user.is_staff |= admin
     user.is_superuser |= admin
     try:
         user.full_clean()

@@ -1,9 +1,6 @@
-from typing import Any
-
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group, User
-from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
@@ -28,7 +25,4 @@ class UserPage(UserAdmin[User], ModelAdmin):
             },
         ),
     ]
-
-    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        obj.is_staff |= not change
-        super().save_model(request, obj, form, change)
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2"]}), fieldsets[1]]
