@@ -18,7 +18,14 @@ app.conf.update(
     worker_hijack_root_logger=False,
 )
 if settings.BROKER_URL:
-    app.conf.update(broker_url=settings.BROKER_URL, worker_prefetch_multiplier=1)
+    app.conf.update(
+        broker_url=settings.BROKER_URL,
+        # The scheduler resends what is lost, so Redis need not track deliveries. When it does, an
+        # acknowledgement that fails while Redis restarts leaves the worker deaf for good.
+        broker_transport_options={"ack_emulation": False, "socket_connect_timeout": 5},
+        worker_prefetch_multiplier=1,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+    )
 else:
     app.conf.update(
         broker_url="filesystem://localhost",

@@ -77,7 +77,7 @@ KINDS: dict[str, JobKind] = {}
 
 
 def job(
-    name: str, *, queue: Queue = Queue.DEFAULT, attempts: int = 3, every: timedelta | None = None
+    name: str, *, queue: Queue = Queue.DEFAULT, attempts: int = 5, every: timedelta | None = None
 ) -> Callable[[Callable[..., Any]], JobKind]:
     """Make a function a durable job. It takes a `Run` and JSON arguments, and may run again.
 

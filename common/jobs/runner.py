@@ -43,7 +43,7 @@ def run_job(job_id: int) -> None:
         run.row().update(state=Job.State.FAILED, error=str(refusal), finished_at=timezone.now())
     except Exception as error:
         logger.exception("Job %s (%s) failed", job_id, job.kind)
-        delay = FIRST_RETRY_DELAY * 2 ** min(job.attempt - 1, 8)
+        delay = FIRST_RETRY_DELAY * 3 ** min(job.attempt - 1, 4)
         end_attempt(run.row(), f"{type(error).__name__}: {error}", delay)
 
 
