@@ -6,6 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+SECRET_KEY_FILE = "secret_key"
+
 
 def home_folder() -> Path:
     home = Path(os.environ.get("NITJURY_HOME") or "~/.nitjury").expanduser().resolve()
@@ -14,7 +16,7 @@ def home_folder() -> Path:
 
 
 def stored_secret_key(home: Path) -> str:
-    path = home / "secret_key"
+    path = home / SECRET_KEY_FILE
     if not path.exists():
         # A hard link either appears whole or fails, so processes that start together agree.
         with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):

@@ -16,12 +16,25 @@ env = environ.Env()
 env.prefix = "NITJURY_"
 
 HOME = home_folder()
-SECRET_KEY = env.str("SECRET_KEY", default="") or stored_secret_key(HOME)
+SECRET_KEY_IS_GIVEN = bool(env.str("SECRET_KEY", default=""))
+SECRET_KEY = env.str("SECRET_KEY") if SECRET_KEY_IS_GIVEN else stored_secret_key(HOME)
 DEBUG = False
 
 # The address at which raters reach the site. Links and webhooks are built from it.
 SITE_URL = env.str("SITE_URL", default="http://127.0.0.1:8000").rstrip("/")
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlparse(SITE_URL).hostname]
+LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS, urlparse(SITE_URL).hostname]
+
+# Nitjury does not speak TLS itself, so an https address means that a proxy stands before it.
+BEHIND_TLS_PROXY = SITE_URL.startswith("https://")
+if BEHIND_TLS_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^health$", "^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    CSRF_TRUSTED_ORIGINS = [SITE_URL]
+METRICS_TOKEN = env.str("METRICS_TOKEN", default="")
 
 INSTALLED_APPS = [
     "nitjury",  # First, so that its templates replace the admin's.
@@ -48,6 +61,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "nitjury.middleware.client_address",
+    "nitjury.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -113,7 +128,7 @@ STORAGES = {
             "bucket_name": S3_BUCKET,
             "endpoint_url": S3_ENDPOINT_URL,
             "signature_version": "s3v4",
-            "querystring_expire": 600,
+            "querystring_expire": env.int("S3_URL_SECONDS", default=600),
         },
     }
     if S3_BUCKET
@@ -152,11 +167,20 @@ SPECTACULAR_SETTINGS = api.SPECTACULAR_SETTINGS
 USE_I18N = False
 TIME_ZONE = env.str("TIME_ZONE", default="UTC")
 
+LOG_LINE = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "formatters": {
+        "text": {"format": LOG_LINE},
+        "json": {"format": LOG_LINE, "class": "pythonjsonlogger.json.JsonFormatter"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.str("LOG_FORMAT", default="text"),
+        }
+    },
     "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", default="WARNING")},
     "loggers": {"django.request": {"level": "ERROR"}},
 }

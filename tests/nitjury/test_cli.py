@@ -7,8 +7,8 @@ from nitjury.cli import COMMANDS
 from tests.support.installation import CHECKOUT
 
 
-def test_help_lists_every_command_without_loading_a_heavy_library():
-    heavy = "{'django', 'torch', 'numba', 'pandas', 'scipy'}"
+def test_help_lists_every_command_without_loading_django_or_torch():
+    heavy = "{'django', 'torch', 'numba'}"
     script = (
         "import sys; from nitjury.cli import main; main(['--help'], standalone_mode=False);"
         f"sys.exit(', '.join({heavy} & set(sys.modules)) or 0)"

@@ -1,0 +1,1 @@
+"""Keeping an installation healthy: probes, diagnosis, backup and restore."""
