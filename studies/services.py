@@ -186,6 +186,15 @@ def may_use_collection(study: Study, user: Any) -> bool:
     return visible(Collection.objects.filter(pk=study.collection_id or 0), user).exists()
 
 
+@transaction.atomic
+def change_collection(study: Study, collection: Collection, user: User) -> None:
+    _require(study, "given another collection", State.DRAFT)
+    if study.collection_id and not may_use_collection(study, user):
+        raise Refusal("The study's collection is not shared with you. Ask its owner to change it.")
+    study.collection = collection
+    study.save(update_fields=["collection"])
+
+
 def clone(study: Study, owner: User, name: str = "") -> Study:
     """A draft with the same collection, design and golden clips, and no votes."""
     if study.collection_id and not may_use_collection(study, owner):

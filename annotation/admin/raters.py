@@ -2,25 +2,16 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from annotation import screening
-from annotation.models import Block, Rater, Session
+from annotation import raters
+from annotation.models import Rater, Session
 from portal.access import visible
 from portal.pages import Menu, Operation, OperationForm, Panel, ReadOnlyPage
-from studies.models import Study
 
 SESSIONS_SHOWN = 200
-
-
-def _owners(user: Any, rater: Any) -> QuerySet[User]:
-    """The owners of the user's studies that this rater took part in."""
-    sessions = visible(Session.objects.filter(rater=rater), user)
-    return User.objects.filter(pk__in=sessions.values("study__owner"))
 
 
 class BlockForm(OperationForm):
@@ -38,14 +29,7 @@ class RaterPage(ReadOnlyPage):
     fields = ["pseudonym"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rater]:
-        studies = visible(Study.objects.all(), request.user)
-        blocks = Block.objects.filter(owner__in=studies.values("owner"), lifted_at=None)
-        return Rater.objects.filter(sessions__study__in=studies, sessions__preview=False).annotate(
-            visits=Count("sessions"),
-            finished=Count("sessions", Q(sessions__state=Session.State.FINISHED)),
-            used=Count("sessions", Q(sessions__use=True)),
-            is_blocked=Exists(blocks.filter(rater=OuterRef("pk"))),
-        )
+        return raters.known_to(request.user)
 
     @admin.display(description="Sessions", ordering="visits")
     def visits(self, rater: Any) -> int:
@@ -66,7 +50,7 @@ class RaterPage(ReadOnlyPage):
     @Panel(title="Record")
     def record(self, request: HttpRequest, rater: Rater) -> str:
         sessions = visible(Session.objects.filter(rater=rater), request.user)
-        blocks = rater.blocks.filter(owner__in=_owners(request.user, rater))
+        blocks = raters.blocks_known_to(request.user).filter(rater=rater)
         context = {
             "sessions": sessions.select_related("study").order_by("-pk")[:SESSIONS_SHOWN],
             "blocks": blocks.select_related("by", "lifted_by", "owner").order_by("pk"),
@@ -77,17 +61,11 @@ class RaterPage(ReadOnlyPage):
     def block(self, request: Any, rater: Rater, form: BlockForm) -> str:
         """The rater can start no further session in your studies. Pay for their work so far is
         not affected. The block is logged with your name."""
-        user, reason = request.user, form.cleaned_data["reason"]
-        with transaction.atomic():
-            for owner in _owners(user, rater):
-                screening.block(rater, owner, reason, user)
-            if form.cleaned_data["leave_out"]:
-                screening.leave_out(visible(rater.sessions.all(), user), reason, user)
+        raters.block(rater, request.user, **form.cleaned_data)
         return "The rater is blocked."
 
     @Operation(title="Unblock", when=lambda rater: rater.is_blocked)
     def unblock(self, request: Any, rater: Rater) -> str:
         """The rater may take part again. Votes that were left out stay out."""
-        for owner in _owners(request.user, rater):
-            screening.unblock(rater, owner, request.user)
+        raters.unblock(rater, request.user)
         return "The block is lifted."

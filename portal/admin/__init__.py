@@ -1,1 +1,1 @@
-from portal.admin import jobs, users  # noqa: F401
+from portal.admin import jobs, tokens, users  # noqa: F401

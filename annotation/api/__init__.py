@@ -1,0 +1,1 @@
+"""The researcher's API. The rater's own is in `annotation.rating`."""
