@@ -116,6 +116,10 @@ class Channels(Rows):
     def invite(self, user: User, channel: Channel, names: list[str]) -> Count:
         return Count(links.invite(channel, names))
 
+    @operation({"name": serializers.CharField(max_length=200)})
+    def erase_invitee(self, user: User, channel: Channel, name: str) -> None:
+        links.erase_invitation(channel, name, user)
+
     @operation({"codes": serializers.ListField(child=serializers.CharField())}, gives=list[Code])
     def check_codes(self, user: User, channel: Channel, codes: list[str]) -> list[Code]:
         """Find the submission of each code that raters handed in. A false code has none."""

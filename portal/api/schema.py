@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 
 from drf_spectacular.authentication import TokenScheme
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.plumbing import is_list_serializer, resolve_type_hint
 from rest_framework import serializers
 
 from portal.api.listing import Place
@@ -33,10 +33,13 @@ class Schema(AutoSchema):
         return f"{'Administrators only. ' * bool(twin and twin.part.admins_only)}{words or ''}"
 
     def get_override_parameters(self) -> list[Any]:
-        return [Place] if getattr(self.view, "action", "") == "list" else []
+        return [Place] if self._is_list_view() else []
 
     def _is_list_view(self, serializer: Any = None) -> bool:
-        return getattr(self.view, "action", "") == "list"
+        return getattr(self.view, "action", "") == "list" or is_list_serializer(serializer)
+
+    def _get_paginator(self) -> Any:
+        return super()._get_paginator() if self._is_list_view() else None
 
     def _get_response_bodies(self, direction: Any = "response") -> Any:
         refused = self._get_response_for_code(Error, "4XX", direction=direction)
