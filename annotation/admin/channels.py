@@ -83,7 +83,7 @@ class ChannelPage(ReadOnlyPage):
         provider, room = provider_of(channel), budget.room(channel)
         counts = dict(channel.submissions.values_list("status").annotate(Count("pk")))
         cents = {
-            "Paid, with fees": budget.spent(channel),
+            "Paid, with fees rounded up": budget.spent(channel),
             "Committed": budget.committed(channel),
             "Budget": channel.budget_cents,
             "Reward": channel.reward_cents,
@@ -147,7 +147,7 @@ class ChannelPage(ReadOnlyPage):
         services.resume(channel)
         return "The channel is open."
 
-    @Operation(title="Close", when=is_running, order=21)
+    @Operation(title="Close channel", when=is_running, order=21)
     def close(self, request: HttpRequest, channel: Channel) -> str:
         """Stop recruiting for good. Work that is done or under way is still paid."""
         services.close(channel)

@@ -10,7 +10,8 @@ from typing import ClassVar, ParamSpec, TypeVar
 from annotation.models import Channel, LedgerEntry, Listing, Submission
 from common.refusal import Refusal
 
-Kind, Status = LedgerEntry.Kind, Submission.Status
+Kind = LedgerEntry.Kind
+Status = Submission.Status
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 

@@ -19,7 +19,9 @@ from annotation.core import costs
 from annotation.models import Channel, LedgerEntry, Listing, Submission
 from common.refusal import Refusal
 
-Kind, State, Status = LedgerEntry.Kind, LedgerEntry.State, Submission.Status
+Kind = LedgerEntry.Kind
+State = LedgerEntry.State
+Status = Submission.Status
 Writing = Callable[[], AbstractContextManager[Any]]
 
 VERDICTS = {

@@ -9,7 +9,9 @@ from annotation.channels.interface import Provider, Report
 from annotation.channels.workers import key_of, was_turned_down, worker_for
 from annotation.models import LedgerEntry, Session, Submission
 
-Kind, State, Status = LedgerEntry.Kind, LedgerEntry.State, Submission.Status
+Kind = LedgerEntry.Kind
+State = LedgerEntry.State
+Status = Submission.Status
 
 VERDICTS = {status: kind for kind, status in ledger.VERDICTS.items()}
 # Someone who never came here and asks for no money is not worth a row of personal data.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Sum
+from django.db.models import Exists, OuterRef, Q, Sum
 
 from annotation.channels import budget, ledger
 from annotation.channels.interface import Provider
@@ -13,8 +13,10 @@ from annotation.models import Channel, LedgerEntry, Session, Submission
 from annotation.models.channels import MAX_PAYMENT_CENTS
 from common.refusal import Refusal
 
-Kind, State = LedgerEntry.Kind, LedgerEntry.State
-Status, Concern = Submission.Status, Submission.Concern
+Kind = LedgerEntry.Kind
+State = LedgerEntry.State
+Status = Submission.Status
+Concern = Submission.Concern
 MAX_MESSAGE = 1000
 
 
@@ -25,9 +27,9 @@ def decide(provider: Provider) -> None:
     )
     for entry in overruled:
         ledger.move(entry, State.CANCELLED, "The session is no longer to be paid.")
-    settled = [Status.APPROVED, Status.REJECTED, Status.SCREENED_OUT]
-    channel.submissions.filter(status__in=settled).exclude(concern="").update(concern="")
-    undecided = channel.submissions.exclude(status__in=settled).exclude(worker=None)
+    verdicts = LedgerEntry.objects.filter(submission=OuterRef("pk"), kind__in=list(ledger.VERDICTS))
+    decided = Exists(verdicts.exclude(state=State.CANCELLED))
+    undecided = channel.submissions.filter(~decided | ~Q(concern=""), worker__isnull=False)
     for submission in undecided.select_related("session").prefetch_related("entries"):
         due = _due(provider, submission)
         if isinstance(due, Kind):
@@ -50,8 +52,7 @@ def _pay_earned(provider: Provider, submission: Submission) -> str:
 def _due(provider: Provider, submission: Submission) -> Kind | str:
     """The payment that is due, or a concern, or "" when there is nothing to do."""
     session, status = submission.session, Status(submission.status)
-    entries = [one for one in submission.entries.all() if one.kind != Kind.BONUS]
-    verdicts = [one for one in entries if one.kind in (*LedgerEntry.REWARDS, Kind.REJECT)]
+    verdicts = [one for one in submission.entries.all() if one.kind in ledger.VERDICTS]
     if status == Status.WORKING or any(one.state != State.CANCELLED for one in verdicts):
         return ""
     earned = None
@@ -152,7 +153,7 @@ def request(submission: Submission, kind: Kind, by: User, message: str) -> Ledge
     """Ask the worker to return the submission, or have the provider block or unblock them."""
     with budget.capped(submission.channel):
         if kind not in _reread(submission).extra_kinds:
-            raise Refusal(f"This provider has no “{kind.label}”.")
+            raise Refusal(f"This provider has no “{Kind(kind).label}”.")
         if kind == Kind.ASK_RETURN:
             _check_undecided(submission)
         elif not by.is_superuser:

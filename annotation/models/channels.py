@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 
 from annotation.core import costs
@@ -142,8 +142,11 @@ class Channel(models.Model):
         self.refresh_from_db(from_queryset=Channel.objects.select_for_update(no_key=True))
 
     def remember(self, **ids: object) -> None:
-        self.remote |= ids
-        self.save(update_fields=["remote"])
+        if not ids.items() <= self.remote.items():
+            with transaction.atomic():
+                self.lock()
+                self.remote |= ids
+                self.save(update_fields=["remote"])
 
 
 class Listing(models.Model):

@@ -270,7 +270,8 @@ class FakeProlific(StandIn):
 
     @property
     def study(self):
-        return list(self.studies.values())[-1]
+        """The one published last."""
+        return [one for one in self.studies.values() if one["status"] != "UNPUBLISHED"][-1]
 
     @property
     def places(self):

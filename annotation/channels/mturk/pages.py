@@ -26,7 +26,7 @@ def arrive(request: HttpRequest, channel: Channel) -> HttpResponse:
     except Unavailable:
         return message_page(request, "This study is not available", RETURN_IT, 503)
     response = _respond(request, channel)
-    response.xframe_options_exempt = True  # type: ignore[attr-defined]
+    response.xframe_options_exempt = True
     response["Content-Security-Policy"] = (
         f"default-src 'self'; img-src 'self' data:; base-uri 'none'; "
         f"form-action 'self' {sites}; frame-ancestors {sites}"

@@ -109,7 +109,7 @@ class Prolific(Provider):
 
     def plan_places(self, missing: int) -> None:
         channel, terms, room = self.channel, self.channel.terms, budget.room(self.channel)
-        listing = channel.listings.first() or channel.listings.create()
+        listing = channel.listings.first() or study.new_listing(channel)
         if self._halted_there(listing):
             return
         if self._status == "PAUSED":  # By us, or for want of screen-outs: `offer` may start it.

@@ -54,12 +54,15 @@ def _filters(channel: Channel) -> list[dict[str, Any]]:
     return filters
 
 
+def new_listing(channel: Channel) -> Listing:
+    codes = {name: secrets.token_hex(4).upper() for name in ("code", "screen_out_code")}
+    channel.remember(**codes, name=f"Nitjury {channel.pk} {secrets.token_hex(4)}")
+    return channel.listings.create()
+
+
 def draft(entry: LedgerEntry, listing: Listing) -> None:
     """Make the draft that `entry` will publish, or bring one from an earlier try up to date."""
     channel = entry.channel
-    if "code" not in channel.remote:
-        codes = {name: secrets.token_hex(4).upper() for name in ("code", "screen_out_code")}
-        channel.remember(**codes, name=f"Nitjury {channel.pk} {secrets.token_hex(4)}")
     study = {
         "name": channel.title,
         "internal_name": channel.remote["name"],
@@ -79,15 +82,16 @@ def draft(entry: LedgerEntry, listing: Listing) -> None:
             "max_submissions_per_participant": channel.study.design.sessions_per_rater
         },
     }
+    made = ""
     if not listing.remote_id:
         earlier = items(f"projects/{client.project()}/studies")
         named = (one["id"] for one in earlier if one.get("internal_name") == study["internal_name"])
-        listing.remote_id = next(named, "")
-    if not listing.remote_id:
-        listing.remote_id = call("POST", "studies", study)["id"]
-    elif status(listing) == "UNPUBLISHED":
+        found = next(named, "") or (made := call("POST", "studies", study)["id"])
+        # Of two workers that each made a draft, both go on with the first one's.
+        Listing.objects.filter(pk=listing.pk, remote_id="").update(remote_id=found)
+        listing.refresh_from_db(fields=["remote_id"])
+    if listing.remote_id != made and status(listing) == "UNPUBLISHED":
         call("PATCH", f"studies/{listing.remote_id}", study)
-    listing.save(update_fields=["remote_id"])
 
 
 def add_places(entry: LedgerEntry, listing: Listing) -> None:

@@ -250,3 +250,11 @@ def test_an_approval_and_a_rejection_at_once_give_one_verdict(mturk, researcher)
     verdicts = [review.approve, lambda *who: review.reject(*who, LONG_REASON)]
     at_once(6, lambda n: verdicts[n % 2](visit.submission, mturk.admin))
     assert visit.submission.entries.count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_workers_that_launch_at_once_list_once(market, researcher):
+    market.launch(small_study(researcher), sync=False)
+    at_once(4, lambda _: sync(Channel.objects.get()))
+    visit = market.sync().work()
+    assert (market.sync().site.places, market.site.paid) == (2, [(visit.worker, "reward", REWARD)])

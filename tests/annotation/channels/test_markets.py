@@ -50,6 +50,17 @@ def test_after_a_lost_redirect_the_code_is_shown_again_and_the_work_is_paid(mark
     assert market.sync().site.paid == [(visit.worker, "reward", REWARD)]
 
 
+def test_no_code_and_no_submit_button_until_every_vote_is_stored(market, researcher, client):
+    def shown():
+        return str(visit.rater.refresh().state) + client.get(visit.url, follow=True).text
+
+    visit = market.launch(small_study(researcher)).start()
+    visit.rater.go_to("trial").vote().vote().vote()
+    before = shown()
+    code = visit.rater.vote().state["ending"]["code"]
+    assert code not in before and "externalSubmit" not in before and code in shown()
+
+
 def test_approving_one_submission_changes_exactly_one(market, researcher):
     market.launch(small_study(researcher, 3))
     visits = [market.cheat() for _ in range(3)]
