@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 
 from annotation.admin import channel_forms as forms
-from annotation.channels import budget, demand, services
+from annotation.channels import budget, demand, restored, services
 from annotation.channels.jobs import queue_sync
 from annotation.channels.links import services as links
 from annotation.channels.providers import provider_of
@@ -47,6 +47,10 @@ def is_by_invitation(channel: Channel) -> bool:
     return is_by_link(channel) and channel.invitations_only
 
 
+def is_on_hold(channel: Channel) -> bool:
+    return channel.on_hold
+
+
 def has_unpaid_list(channel: Channel) -> bool:
     return is_by_link(channel) and channel.entries.filter(state=LedgerEntry.State.SENT).exists()
 
@@ -73,6 +77,19 @@ class ChannelPage(ReadOnlyPage):
     @admin.display(description="Budget")
     def cap(self, channel: Channel) -> str:
         return channel.money(channel.budget_cents)
+
+    @Panel(title="Payments are on hold", when=is_on_hold, order=1)
+    def hold(self, request: HttpRequest, channel: Channel) -> str:
+        return "The database was restored. An administrator must check payments made since."
+
+    @Operation(title="Lift the hold", when=is_on_hold, admins_only=True, primary=True, order=1)
+    def lift_hold(self, request: Any, channel: Channel) -> str:
+        """The ledger lacks whatever was listed or paid after the backup. Compare it with the
+        provider's site or your own records, mark paid lists as paid, and lower the budget by what
+        is missing. Entries that could pay twice stay held, each until you resolve it."""
+        restored.lift_hold(channel, request.user)
+        queue_sync(channel)
+        return "The hold is lifted."
 
     @Panel(title="Expected cost", when=is_draft, live=is_pricing)
     def cost(self, request: HttpRequest, channel: Channel) -> str:

@@ -103,6 +103,8 @@ def _entries(provider: Provider, *states: State) -> QuerySet[LedgerEntry]:
 
 
 def send_intended(provider: Provider, writing: Writing = transaction.atomic, **which: Any) -> None:
+    if provider.channel.on_hold:
+        return
     for entry in _entries(provider, State.INTENDED).filter(**which):
         # One call at a time for a submission, or the provider's record could not tell them apart.
         in_doubt = _entries(provider, State.SENT, State.HELD)

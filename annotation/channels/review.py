@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, Sum
 
-from annotation.channels import budget, ledger
+from annotation.channels import budget, ledger, restored
 from annotation.channels.interface import Provider
 from annotation.channels.providers import provider_of
 from annotation.channels.workers import was_turned_down
@@ -84,6 +84,8 @@ def _intend_reward(
     entry = ledger.write(channel, kind, note, amount, reserved_cents=reserved, **fields)
     if not amount:
         ledger.move(entry, State.DONE, "There is nothing to pay.")
+    else:
+        restored.hold_if_restored(entry)
     return entry
 
 

@@ -66,7 +66,7 @@ def _sessions_wanted(channel: Channel) -> int:
     channel.refresh_from_db()
     study = Study.objects.get(pk=channel.study_id)
     running = channel.state == Channel.State.OPEN and study.state == Study.State.LIVE
-    return demand.sessions_wanted(study) if running else 0
+    return demand.sessions_wanted(study) if running and not channel.on_hold else 0
 
 
 def _withdraw_if_unwanted(provider: Provider) -> None:

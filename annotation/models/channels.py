@@ -131,6 +131,11 @@ class Channel(models.Model):
     def link(self) -> str:
         return f"{settings.SITE_URL}/join/{self.public_id}/"
 
+    @property
+    def on_hold(self) -> bool:
+        """The database was restored, and nobody has checked this channel's payments since."""
+        return self.remote.get("on_hold", False)
+
     def money(self, cents: int) -> str:
         return costs.money(cents, self.currency)
 
@@ -142,11 +147,10 @@ class Channel(models.Model):
         self.refresh_from_db(from_queryset=Channel.objects.select_for_update(no_key=True))
 
     def remember(self, **ids: object) -> None:
-        if not ids.items() <= self.remote.items():
-            with transaction.atomic():
-                self.lock()
-                self.remote |= ids
-                self.save(update_fields=["remote"])
+        with transaction.atomic():
+            self.lock()
+            self.remote |= ids
+            self.save(update_fields=["remote"])
 
 
 class Listing(models.Model):

@@ -91,11 +91,17 @@ def check_codes(channel: Channel, text: str) -> list[CheckedCode]:
     return checked
 
 
+def _check_not_on_hold(channel: Channel) -> None:
+    if channel.on_hold:
+        raise Refusal("Payments are on hold after a restore. Have an administrator lift the hold.")
+
+
 def make_payment_list(channel: Channel, by: User) -> int:
     """Put all that is owed on a new list. No payment is ever on two."""
     settle_links(_links(channel))
     with transaction.atomic():
         channel.lock()
+        _check_not_on_hold(channel)
         number = channel.entries.aggregate(last=Max("payment_list", default=0))["last"] + 1
         step = ledger.history_line(State.SENT, f"{by} put it on list {number}.")
         if not channel.entries.filter(state=State.INTENDED).update(
@@ -118,6 +124,7 @@ def mark_list_paid(channel: Channel, number: int, by: User) -> None:
 
 
 def write_payment_list(channel: Channel, number: int, target: TextIO) -> None:
+    _check_not_on_hold(channel)
     entries = channel.entries.filter(payment_list=number).order_by("pk")
     rows = [
         (

@@ -1,7 +1,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import timedelta
-from math import ceil
+from math import ceil, inf
 from typing import Any
 
 from django.db.models import Q
@@ -197,10 +197,10 @@ class Prolific(Provider):
 
     def happened(self, entry: LedgerEntry) -> bool | None:
         if entry.listing:
-            return study.has_places(entry, entry.listing)
+            return bool(entry.listing.remote_id) and study.has_places(entry, entry.listing)
         if entry.kind in PAID_AS_BONUS:
             # Paying is not idempotent and takes a while, so its absence proves nothing.
-            return _bonuses_alike(entry) > entry.details["alike_before"] or None
+            return _bonuses_alike(entry) > entry.details.get("alike_before", inf) or None
         return _shows(call("GET", f"submissions/{entry.claim.remote_id}"), entry)
 
 

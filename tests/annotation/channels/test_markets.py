@@ -52,7 +52,7 @@ def test_after_a_lost_redirect_the_code_is_shown_again_and_the_work_is_paid(mark
 
 def test_no_code_and_no_submit_button_until_every_vote_is_stored(market, researcher, client):
     def shown():
-        return str(visit.rater.refresh().state) + client.get(visit.url, follow=True).text
+        return str(visit.rater.refresh().state) + client.get(visit.url).text
 
     visit = market.launch(small_study(researcher)).start()
     visit.rater.go_to("trial").vote().vote().vote()
