@@ -165,7 +165,8 @@ def _shown(view: Rows, outcome: Any, row: Any, gives: Any) -> Any:
 
 def _responses(gives: Any, code: int) -> Any:
     if isinstance(gives, str):
-        return {(code, gives): OpenApiTypes.BINARY}
+        is_json = gives == "application/json"
+        return {(code, gives): OpenApiTypes.OBJECT if is_json else OpenApiTypes.BINARY}
     if gives is None:
         return {code: None} if code == 204 else empty
     return {code: schema_of(gives) if _is_plain(gives) else gives}
