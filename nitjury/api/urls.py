@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import path, re_path
 from django.views.decorators.cache import cache_page
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
@@ -44,6 +44,8 @@ RESOURCES = {
 SCHEMA_SECONDS = 600
 
 router = SimpleRouter()
+# A redirect to the address with a slash would turn a POST into a GET, which looks like success.
+router.trailing_slash = "/?"
 for prefix, resource in RESOURCES.items():
     router.register(prefix, resource, prefix.replace("/", "-"))
 
@@ -54,6 +56,6 @@ urlpatterns = [
     path(
         "openapi.json", cache_page(SCHEMA_SECONDS)(SpectacularJSONAPIView.as_view()), name="schema"
     ),
-    path("login/", tokens.Login.as_view(), name="login"),
+    re_path("^login/?$", tokens.Login.as_view(), name="login"),
     *router.urls,
 ]

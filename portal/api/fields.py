@@ -11,7 +11,7 @@ from rest_framework import serializers
 from portal.access import visible
 from portal.api.listing import LARGEST_ID
 
-Fields = Mapping[str, "serializers.Field[Any, Any, Any, Any]"]
+Fields = Mapping[str, Any]
 
 
 class Input(serializers.Serializer[Any]):
@@ -31,10 +31,11 @@ class Input(serializers.Serializer[Any]):
 class VisibleRow(serializers.PrimaryKeyRelatedField[Any]):
     """The id of a row that the user may work on."""
 
+    queryset: Any
     default_error_messages = {"does_not_exist": "{pk_value} does not exist, or is not yours."}
 
     def get_queryset(self) -> QuerySet[Any]:
-        return visible(super().get_queryset(), self.context["request"].user)
+        return visible(self.queryset.all(), self.context["request"].user)
 
     def to_internal_value(self, data: Any) -> Any:
         whole = serializers.IntegerField(min_value=1, max_value=LARGEST_ID)

@@ -59,7 +59,7 @@ class IdFilter(filters.NumberFilter):
 class FlagField(forms.NullBooleanField):
     widget = forms.TextInput
 
-    def to_python(self, value: Any) -> bool | None:
+    def to_python(self, value: Any) -> Any:
         flag = super().to_python(value and value.lower())
         if value and flag is None:
             raise forms.ValidationError("Give true or false.")
@@ -77,12 +77,12 @@ class Filters(filters.DjangoFilterBackend):
     """Reads a view's `filters`: paths of fields, each known by its last step, and `own_filters`."""
 
     def get_filterset_class(self, view: Any, queryset: Any = None) -> Any:
-        return _filterset(type(view))
+        return _filterset(view.__class__)
 
     def filter_queryset(self, request: Any, queryset: QuerySet[Any], view: Any) -> QuerySet[Any]:
         if view.action != "list":
             return queryset
-        known = [*_filterset(type(view)).base_filters, "after", "limit"]
+        known = [*_filterset(view.__class__).base_filters, "after", "limit"]
         known += ["search"] * bool(view.search_fields)
         # A misspelt filter would otherwise give every row, as if each matched.
         if unknown := request.query_params.keys() - set(known):

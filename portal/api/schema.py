@@ -7,6 +7,7 @@ from typing import Any, get_args, get_origin
 from drf_spectacular.authentication import TokenScheme
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import is_list_serializer, resolve_type_hint
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 
 from portal.api.listing import Place
@@ -24,7 +25,7 @@ class BearerScheme(TokenScheme):
 class Schema(AutoSchema):
     view: Any
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """A route without words of its own has those of the admin's button."""
         action = getattr(self.view, "action", "")
         twin = self.view.in_admin(action) if action else None
@@ -33,6 +34,8 @@ class Schema(AutoSchema):
         return f"{'Administrators only. ' * bool(twin and twin.part.admins_only)}{words or ''}"
 
     def get_override_parameters(self) -> list[Any]:
+        if "{id}" in self.path:
+            return [OpenApiParameter("id", int, OpenApiParameter.PATH)]
         return [Place] if self._is_list_view() else []
 
     def _is_list_view(self, serializer: Any = None) -> bool:

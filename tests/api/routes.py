@@ -41,7 +41,7 @@ class Route:
 
 def routes(prefix="/", patterns=None):
     for one in get_resolver().url_patterns if patterns is None else patterns:
-        text = SLOT.sub(lambda slot: f"{{{slot[1] or slot[2]}}}", str(one.pattern)).strip("^$")
+        text = SLOT.sub(lambda slot: f"{{{slot[1] or slot[2]}}}", str(one.pattern)).strip("^$?")
         if isinstance(one, URLResolver):
             yield from routes(prefix + text, one.url_patterns)
         else:

@@ -56,6 +56,10 @@ def test_a_refusal_is_a_400_with_its_cause_and_changes_nothing(api, owned):
     assert not LogEntry.objects.exists()
 
 
+def test_a_post_without_the_last_slash_is_carried_out(api):
+    assert api.client.post("/api/collections", {"name": "A"}, "application/json").status_code == 201
+
+
 def test_an_operation_is_logged_in_the_admins_history(api, owned, researcher):
     api.post(f"studies/{owned[Study].pk}/pause")
     assert LogEntry.objects.values_list("user", "change_message").get() == (researcher.pk, "Pause")

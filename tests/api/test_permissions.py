@@ -110,6 +110,20 @@ def test_a_strangers_own_admin_pages_show_nothing_of_others(owned, theirs, stran
         assert tells_nothing(client.get(path))
 
 
+@pytest.mark.parametrize(
+    "probe",
+    [
+        "channel/?balance_cents__gt=5",
+        "channel/?account__startswith=a",
+        "channel/?remote__has_key=a",
+        "rater/?blocks__isnull=False",
+        "rater/?sessions__gt=5",
+    ],
+)
+def test_a_lists_address_cannot_ask_about_what_the_page_keeps_back(probe, stranger):
+    assert signed_in(stranger).get(f"/admin/annotation/{probe}").status_code == 400
+
+
 @pytest.mark.filterwarnings("ignore:Pagination may yield")
 def test_autocomplete_offers_nothing_of_others(owned, theirs, stranger):
     client, offered = signed_in(stranger), b""
