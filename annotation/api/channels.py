@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from rest_framework import serializers
 
-from annotation.channels import budget, services
+from annotation.channels import budget, restored, services
 from annotation.channels.jobs import queue_sync
 from annotation.channels.links import services as links
 from annotation.channels.providers import PROVIDERS
@@ -26,6 +26,7 @@ ChannelShown = showing(
     Channel,
     f"study provider state {TERM_NAMES} fee_basis_points notice synced_at launched_at closed_at",
     link=serializers.CharField(),
+    on_hold=serializers.BooleanField(),
 )
 
 
@@ -110,6 +111,11 @@ class Channels(Rows):
 
     @operation()
     def sync(self, user: User, channel: Channel) -> None:
+        queue_sync(channel)
+
+    @operation()
+    def lift_hold(self, user: User, channel: Channel) -> None:
+        restored.lift_hold(channel, user)
         queue_sync(channel)
 
     @operation({"names": serializers.ListField(child=serializers.CharField())}, gives=Count)

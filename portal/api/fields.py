@@ -12,15 +12,19 @@ from portal.access import visible
 from portal.api.listing import LARGEST_ID
 
 Fields = Mapping[str, Any]
+LONGEST_LIST = 10_000
 
 
 class Input(serializers.Serializer[Any]):
     """Refuses a name that it does not know, since a setting must not be dropped in silence."""
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
-            known = ", ".join(self.fields) or "nothing"
-            raise serializers.ValidationError({min(unknown): f"Unknown. This takes: {known}."})
+        for name, value in data.items() if isinstance(data, Mapping) else ():
+            if name not in self.fields:
+                known = ", ".join(self.fields) or "nothing"
+                raise serializers.ValidationError({name: f"Unknown. This takes: {known}."})
+            if isinstance(value, list) and len(value) > LONGEST_LIST:
+                raise serializers.ValidationError({name: f"Give at most {LONGEST_LIST:,} items."})
         values = super().to_internal_value(data)
         for name, value in values.items():
             if isinstance(value, float) and not math.isfinite(value):

@@ -60,6 +60,10 @@ def test_a_post_without_the_last_slash_is_carried_out(api):
     assert api.client.post("/api/collections", {"name": "A"}, "application/json").status_code == 201
 
 
+def test_a_list_past_the_limit_is_refused_before_any_row_is_read(api):
+    assert "10,000" in api.post("collections", 400, name="A", members=["ada"] * 10_001)["error"]
+
+
 def test_an_operation_is_logged_in_the_admins_history(api, owned, researcher):
     api.post(f"studies/{owned[Study].pk}/pause")
     assert LogEntry.objects.values_list("user", "change_message").get() == (researcher.pk, "Pause")

@@ -143,6 +143,24 @@ def test_a_request_that_is_sent_again_pays_nothing_more(api, owned):
     assert api.post(f"{channel}/check-codes", codes=["nope"])[0]["submission"] is None
 
 
+def test_a_rejected_worker_can_be_erased_once_nothing_is_owed(api, owned):
+    submission = f"submissions/{owned[Submission].pk}"
+    assert api.post(f"{submission}/reject", message="No work")["reviewed"]
+    assert "owed" in api.post(f"{submission}/erase-worker", 400)["error"]
+    LedgerEntry.objects.update(state="done")
+    Submission.objects.update(status="rejected")
+    assert api.post(f"{submission}/erase-worker")["worker"] == ""
+    assert api.get(f"raters/{owned[Rater].pk}")["pseudonym"] != "hush"
+
+
+def test_renditions_are_measured_and_deleted(api, researcher):
+    collection = make_collection(researcher, sources=3)
+    assert len(api.post(f"collections/{collection.pk}/measure-quality", 202)) == 3
+    assert api.post(f"sources/{collection.sources.first().pk}/delete-renditions") == {"count": 3}
+    api.delete(f"renditions/{Rendition.objects.first().pk}")
+    assert api.post(f"collections/{collection.pk}/delete-renditions") == {"count": 5}
+
+
 def test_an_administrator_resolves_a_held_entry(admin_user, owned):
     api = Api(admin_user)
     LedgerEntry.objects.update(state="held")
