@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
 from django.views.defaults import page_not_found
 from django.views.generic import RedirectView
 
@@ -10,7 +10,7 @@ urlpatterns = [
     path("health", probes.health),
     path("metrics", probes.metrics),
     # The admin's shortcut would redirect any researcher to any row, and so tell its name.
-    path("admin/r/<path:row>", page_not_found, {"exception": None}),
+    re_path("^admin/r/", page_not_found, {"exception": None}),
     path("admin/", admin.site.urls),
     path("api/", include("nitjury.api.urls")),
     path("", include("annotation.urls")),

@@ -49,16 +49,10 @@ def test_the_description_is_valid_openapi(tmp_path):
 @pytest.mark.browser
 def test_the_reference_page_works_with_the_sites_own_scripts_alone(api, live_server, open_page):
     page, asked = open_page(), []
-
-    def add_policy(route):
-        response = route.fetch()
-        policy = {"content-security-policy": "script-src 'self'"}
-        route.fulfill(response=response, headers=response.headers | policy)
-
-    page.route(f"{live_server.url}/api/", add_policy)
     page.on("request", lambda request: asked.append(request.url))
     page.set_default_timeout(90_000)
-    page.goto(f"{live_server.url}/api/")
+    policy = page.goto(f"{live_server.url}/api/").headers["content-security-policy"]
+    assert "script-src 'self';" in policy
     page.get_by_role("button", name="Authorize").click()
     page.locator(".auth-container input").fill(api.token)
     page.locator(".auth-btn-wrapper .authorize").click()

@@ -26,13 +26,13 @@ from tests.support.api import Api, one_of_everything, stored_data, visitor
 # apps test that.
 OPEN_BY_DESIGN = ("/rate/", "/s/", "/gate/", "/clips/", "/check", "/join/", "/hooks/")
 OPEN_PAGES = {
-    *("/", "/releases/", "/boards/", "/sign-in/", "/sign-out/"),
+    *("/", "/releases/", "/boards/", "/sign-in/", "/sign-out/", "/health", "/metrics"),
     *("/api/", "/api/openapi.json", "/api/login/", "/admin/login/", "/admin/logout/"),
 }
 SITE_WIDE = {
     *("/admin/", "/admin/search/", "/admin/autocomplete/", "/admin/jsi18n/", "/admin/{app_label}/"),
     *("/admin/password_change/", "/admin/password_change/done/", "/admin/{url}"),
-    *("/admin/r/{content_type_id}/{object_id}/", "/admin/r/{row}"),
+    *("/admin/r/{content_type_id}/{object_id}/", "/admin/r/"),
 }
 
 
