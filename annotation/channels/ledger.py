@@ -106,9 +106,10 @@ def send_intended(provider: Provider, writing: Writing = transaction.atomic, **w
     if provider.channel.on_hold:
         return
     for entry in _entries(provider, State.INTENDED).filter(**which):
-        # One call at a time for a submission, or the provider's record could not tell them apart.
-        in_doubt = _entries(provider, State.SENT, State.HELD)
-        if not (entry.submission and in_doubt.filter(submission=entry.submission).exists()):
+        # One call at a time for a submission, or the provider's record could not tell two bonuses
+        # apart. A reward shows in the status, so it never waits behind a held bonus.
+        in_doubt = _entries(provider, State.SENT, State.HELD).filter(submission=entry.submission)
+        if entry.kind in (Kind.PLACES, Kind.APPROVE) or not in_doubt.exists():
             _send(provider, entry, writing)
 
 
