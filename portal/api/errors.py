@@ -7,6 +7,7 @@ from django.db.models import ProtectedError
 from django.http import Http404
 from rest_framework import exceptions
 from rest_framework.response import Response
+from rest_framework.serializers import as_serializer_error
 from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
@@ -27,7 +28,7 @@ def as_response(error: Exception, context: Any) -> Response | None:
     if not (response := exception_handler(error, context)):
         return None
     if isinstance(error, exceptions.ValidationError):
-        fields = {name: _line(problems) for name, problems in response.data.items()}
+        fields = {name: _line(problems) for name, problems in as_serializer_error(error).items()}
         general = [fields.pop(api_settings.NON_FIELD_ERRORS_KEY, "")]
         lines = general + [f"{name}: {problem}" for name, problem in fields.items()]
         response.data = {"error": " ".join(lines).strip(), "fields": fields}

@@ -40,6 +40,7 @@ def test_filters_narrow_a_list_and_a_misspelt_one_is_refused(api, owned):
     assert api.rows("votes", use="false") == []
     assert [row["id"] for row in api.rows("sources", search=owned[Source])] == [owned[Source].pk]
     assert api.rows("sources", finding="uncleared") == []
+    assert "Null" in api.get("sources", 400, search="a\0")["error"]
     assert "study" in api.get("votes", 400, stduy=1)["error"]
     for name, value in {"use": "maybe", "study": 10**30, "role": "x", "limit": 1001}.items():
         assert list(api.get("votes", 400, **{name: value})["fields"]) == [name]
