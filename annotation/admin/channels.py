@@ -71,6 +71,10 @@ class ChannelPage(ReadOnlyPage):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj is not None and request.user.is_staff and is_draft(obj)
 
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
+        # A filter typed into the address could otherwise feel out the balance or the codes.
+        return lookup in ("provider__exact", "state__exact")
+
     def reward(self, channel: Channel) -> str:
         return channel.money(channel.reward_cents)
 

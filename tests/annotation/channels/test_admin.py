@@ -48,6 +48,7 @@ def test_from_a_study_to_a_paid_rater(prolific, researcher, client, admin_client
     page = prolific.sync() and client.get(admin_url(channel)).text
     assert "1 submission waits" in page and "1 ledger entry is held" in page
     assert "Account balance" not in page and TOKEN not in page
+    assert client.get(list_url(Channel) + "?balance_cents__gt=5").status_code == 400
     assert "Account balance" in admin_client.get(admin_url(channel)).text
     assert "Approved at the provider" in client.get(list_url(LedgerEntry) + "?attention=open").text
     assert "without a finished" in client.get(list_url(Submission) + "?review=open").text
