@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from models_eval.core.training.folder import ModelFolder
+from tests.support.clips import write_clip
+from tests.support.training import LABELS
+
+pytestmark = pytest.mark.models
+WITHOUT_TORCH = "import sys; sys.modules['torch._C'] = None; from nitjury.cli import main; main()"
+
+
+def test_a_compressed_model_exports_to_int8_and_still_ranks(trained, release, tmp_path, nitjury):
+    small, int8 = tmp_path / "small", tmp_path / "int8"
+    assert "Give --release" in nitjury("compress", trained.path, "--out", small).stderr
+    nitjury("compress", trained.path, "--release", release, "--steps", 20, "--out", small)
+    folder = ModelFolder(small)
+    model = folder.load()
+    assert model.scoring_network is model.student
+    lessons = [record["train"]["distillation"] for record in folder.history if "train" in record]
+    assert sum(lessons[-3:]) < sum(lessons[:3])
+    assert folder.results["srcc"] > 0.9
+
+    assert "INT8 needs clips" in nitjury("export", small, "--int8", "--out", int8).stderr
+    result = nitjury("export", small, "--int8", "--release", release, "--out", int8)
+    assert "ONNX, int8. On 8 validation clips" in result.stderr
+    check = ModelFolder(int8).manifest["export"]["check"]
+    assert 0.001 < check["moved"] < 10
+    assert check["srcc"] > 0.9
+    assert LABELS in (int8 / "README.md").read_text()
+    assert "is an export" in nitjury("export", int8, "--out", tmp_path / "again").stderr
+    assert "has other files" in nitjury("export", small, "--out", int8).stderr
+    (int8 / "model.onnx").write_text("damaged")
+    assert "Export the model again" in nitjury("score", release / "clips", "--model", int8).stderr
+
+
+def test_an_export_scores_any_shape_as_torch_does_without_torch(trained, tmp_path, nitjury):
+    out, clips = tmp_path / "onnx", tmp_path / "clips"
+    write_clip(clips / "tall.mp4", "sdr", frames=3, size=(64, 150))
+    write_clip(clips / "wide.mp4", "sdr", frames=50, size=(200, 80))
+    nitjury("export", trained.path, "--out", out)
+    command = [sys.executable, "-c", WITHOUT_TORCH, "score", clips, "--model", out, "--json"]
+    exported = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    original = nitjury("score", clips, "--model", trained.path, "--json").stdout
+    assert len(exported.splitlines()) == 2
+    for lines in zip(exported.splitlines(), original.splitlines(), strict=True):
+        ours, theirs = map(json.loads, lines)
+        assert ours["score"] == pytest.approx(theirs["score"], abs=0.01)
+        assert ours["distortions"] == pytest.approx(theirs["distortions"], abs=0.002)
+
+
+def test_explain_writes_a_page_and_never_over_the_clip(trained, release, tmp_path, nitjury):
+    clip, page = tmp_path / "<b>.mp4", tmp_path / "pages" / "why.html"
+    clip.write_bytes((release / "clips" / "scene7_noise_3.mp4").read_bytes())
+    assert nitjury("explain", clip, "--model", trained.path, "--out", clip).exit_code == 1
+    assert nitjury("explain", clip, "--model", trained.path, "--out", page).stdout == f"{page}\n"
+    html = page.read_text()
+    assert html.count("<rect") == 4 * 5
+    for part in ("&lt;b&gt;.mp4", LABELS, "Quality over time", "data:image/jpeg;base64,/9j/"):
+        assert part in html
