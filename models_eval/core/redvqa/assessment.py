@@ -10,13 +10,14 @@ import numpy as np
 
 from ingest.core.thumbnail import thumbnail
 from models_eval.core.redvqa.config import Config
-from models_eval.core.redvqa.detail import summary_of
+from models_eval.core.redvqa.detail import linear_score, summary_of
 from models_eval.core.redvqa.distortions import DISTORTIONS
 from models_eval.core.redvqa.moments import Inputs, Moments, Sampling
 from models_eval.core.training.video import Video, VideoLoader
 
 # Each is a fifth of the rating scale.
 GRADES = ("bad", "poor", "fair", "good", "excellent")
+BEND = 0.03
 LIKELY = 0.5
 STILL_SIDE = 320
 
@@ -42,7 +43,11 @@ class Readout:
     detail_weights: list[float]
 
     def calibrated(self, raw: float) -> float:
-        return self.low + (self.high - self.low) * min(max(self.gain * raw + self.offset, 0), 1)
+        """A line that bends near the ends of the scale, to stay on it without making ties."""
+        line = self.gain * raw + self.offset
+        inside = min(max(line, BEND), 1 - BEND)
+        bent = inside + BEND * (line - inside) / (BEND + abs(line - inside))
+        return self.low + (self.high - self.low) * bent
 
     def grade(self, score: float) -> str:
         fifths = int(len(GRADES) * (score - self.low) / (self.high - self.low))
@@ -130,6 +135,6 @@ class Assessor:
             half = float(self.network(moments.halved().inputs(config.cell)).score)
             raw += config.half_scale_share * (half - raw)
         if readout.detail_share:
-            linear = np.append(summary_of(inputs.detail), 1) @ readout.detail_weights
-            raw += readout.detail_share * (float(linear) - raw)
+            linear = linear_score(summary_of(inputs.detail), readout.detail_weights)
+            raw += readout.detail_share * (linear - raw)
         return Segment(numbers, raw, heads)

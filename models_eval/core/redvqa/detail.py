@@ -3,16 +3,19 @@
 A backbone trained to name objects learns to ignore these, and compression removes them first.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 LEVELS = 4
 # At each level: slope, curvature, diagonal texture, and change to the next frame.
 CHANNELS = 4 * LEVELS
-MOTION = 4 * 2 + 3
-SUMMARY = 2 * 3 * LEVELS + 1
-# In 10-bit codes. They keep the logarithm of a flat cell, and of a flat clip, finite.
-CELL_FLOOR, CLIP_FLOOR = 0.25, 0.05
-MOST_MOTION = 60
+IS_SPATIAL = np.arange(CHANNELS) % 4 < 3
+SUMMARY = CHANNELS + 3 * LEVELS
+# In 10-bit codes. They keep the logarithm of a flat cell, and of a flat or still clip, finite.
+CELL_FLOOR, CLIP_FLOORS = 0.25, np.where(IS_SPATIAL, 0.05, 0.3)
+# Scores crowd at the top of a scale, so the linear part fits the root of the distance from here.
+CEILING = 1.02
 
 
 def halved(planes: np.ndarray) -> np.ndarray:
@@ -53,10 +56,13 @@ def detail_of(luma: np.ndarray, cell: int) -> np.ndarray:
 def summary_of(detail: np.ndarray) -> np.ndarray:
     """What the linear part of the score reads. Edges rule a mean, and flat cells a mean of logs."""
     cells = detail.reshape(-1, CHANNELS).astype(float)
-    spatial = cells[:, np.arange(CHANNELS) % 4 < 3]
-    motion = min(cells[:, MOTION].mean(), MOST_MOTION) ** 0.5
-    logs = np.log(spatial.mean(0) + CLIP_FLOOR), np.log(spatial + CELL_FLOOR).mean(0)
-    return np.concatenate([*logs, [motion]])
+    mean_logs = np.log(cells[:, IS_SPATIAL] + CELL_FLOOR).mean(0)
+    return np.concatenate([np.log(cells.mean(0) + CLIP_FLOORS), mean_logs])
+
+
+def linear_score(summary: np.ndarray, weights: Sequence[float]) -> float:
+    root = float(np.append(summary, 1) @ np.array(weights))
+    return CEILING - root * abs(root)
 
 
 def fit_summaries(
@@ -64,7 +70,8 @@ def fit_summaries(
 ) -> np.ndarray:
     """Ridge weights, then dataset 0's intercept. Each other dataset has an offset of its own."""
     scale = summaries.std(0) + 1e-3
-    rows = np.column_stack([summaries / scale, labels])
+    roots = np.sign(CEILING - labels) * np.abs(CEILING - labels) ** 0.5
+    rows = np.column_stack([summaries / scale, roots])
     means = np.stack([rows[datasets == number].mean(0) for number in range(datasets.max() + 1)])
     centred = rows - means[datasets]
     moments = centred.T @ centred / len(rows)

@@ -1,6 +1,8 @@
 """From a trained folder to one that ONNX Runtime scores with, in 32-bit floats or INT8."""
 
 import json
+import logging
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -25,6 +27,9 @@ from models_eval.core.training.video import VideoLoader
 
 OPSET = 18
 RANGE_CROPS, MOST_TO_CHECK = 64, 200
+# What becomes INT8. In the other convolutions, faint artefacts are smaller than one of 256 steps.
+TOLERANT_CONVOLUTIONS = re.compile(r"/stages\.[2-5]/.*/(conv_pwl|se/conv_\w+|conv)/Conv$")
+TRANSFORMER_PRODUCTS = re.compile(r"^/(embed|layers)/.*MatMul$")
 PICTURE_AXES = {0: "batch", 1: "moments", 2: "rows", 3: "columns"}
 AXES = {
     "frames": PICTURE_AXES | {2: "height", 3: "width"},
@@ -114,20 +119,32 @@ def _crops(model: RedVQA, data: Dataset, loader: VideoLoader) -> Iterator[Inputs
 
 
 def _quantise(path: Path, crops: Iterator[Inputs]) -> None:
+    import onnx
     from onnxruntime import quantization
 
     class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> dict[str, Any] | None:
             return next(map(feed, crops), None)
 
-    quantization.quantize_static(
-        path,
-        path,
-        Reader(),
-        op_types_to_quantize=["Conv"],
-        per_channel=True,
-        activation_type=quantization.QuantType.QUInt8,
-    )
+    names = [node.name for node in onnx.load(path).graph.node]
+    # Full-range weights overflow on processors without VNNI instructions.
+    options = {"per_channel": True, "reduce_range": True}
+    # The quantiser's advice to the programmer goes to the root logger.
+    logging.disable(logging.WARNING)
+    try:
+        if convolutions := list(filter(TOLERANT_CONVOLUTIONS.search, names)):
+            quantization.quantize_static(
+                path,
+                path,
+                Reader(),
+                nodes_to_quantize=convolutions,
+                activation_type=quantization.QuantType.QUInt8,
+                **options,
+            )
+        products = list(filter(TRANSFORMER_PRODUCTS.search, names))
+        quantization.quantize_dynamic(path, path, ["MatMul"], nodes_to_quantize=products, **options)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _check(model: RedVQA, graph: Graph, data: Dataset, loader: VideoLoader) -> dict[str, float]:

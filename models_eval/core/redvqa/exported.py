@@ -50,3 +50,6 @@ class Exported:
 
     def assess(self, clip: Path, loader: VideoLoader) -> Answer:
         return Answer(*self.assessor.assess(clip, loader))
+
+    def assess_against(self, clip: Path, anchor: Path, loader: VideoLoader) -> Answer:
+        raise Refusal("RedVQA scores each clip alone. Leave out --anchor.")

@@ -46,7 +46,8 @@ class Backbone(nn.Module):
             for stage in self.stages[-TAPS:]
         )
         for key in ("mean", "std"):
-            self.register_buffer(key, torch.tensor(whole.pretrained_cfg[key]), persistent=False)
+            by_channel = torch.tensor(whole.pretrained_cfg[key])[:, None, None]
+            self.register_buffer(key, by_channel, persistent=False)
 
     def train(self, mode: bool = True) -> "Backbone":
         """Batch statistics would normalise away the very contrast and noise being judged."""
@@ -54,7 +55,8 @@ class Backbone(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """(frames, rows, columns, channels) of (frames, height, width, 3)."""
-        maps = self.stem(((frames - self.mean) / self.std).permute(0, 3, 1, 2))
+        # ONNX Runtime is many times slower at broadcasting along a last axis of 3.
+        maps = self.stem((frames.permute(0, 3, 1, 2) - self.mean) / self.std)
         taps = []
         for number, (stage, pool) in enumerate(zip(self.stages, self.pools, strict=True)):
             maps = stage(maps)

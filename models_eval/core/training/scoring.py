@@ -1,25 +1,33 @@
-"""Score clips with a finished model folder."""
+"""Score clips with a finished model folder. An exported one does not load torch."""
 
 import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from models_eval.core.training.folder import ModelFolder
+from models_eval.core.training.registry import MODELS
 
 
 class Scorer:
     def __init__(self, folder: ModelFolder) -> None:
-        self.model = folder.load()
+        if "export" in folder.manifest:
+            package = MODELS[folder.manifest["model"]].package
+            self.model = import_module(f"{package}.exported").Exported(folder)
+            self.without_gradients: Callable[[], AbstractContextManager] = nullcontext
+        else:
+            self.model = folder.load()
+            self.without_gradients = import_module("torch").no_grad
 
     def __call__(self, clip: Path, anchor: Path | None = None) -> dict[str, Any]:
         """`score` and the model's explanation. The score is None if the answer is malformed."""
-        import torch
-
         from models_eval.core.training.video import VideoLoader
 
         # A loader for each clip, so that its frames leave the disk when it is scored.
         loader = VideoLoader()
-        with torch.no_grad():
+        with self.without_gradients():
             if anchor:
                 assessment = self.model.assess_against(clip, anchor, loader)
             else:

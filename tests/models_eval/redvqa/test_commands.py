@@ -2,11 +2,13 @@ import json
 import subprocess
 import sys
 
+import onnx
 import pytest
 
 from models_eval.core.training.folder import ModelFolder
+from models_eval.core.training.trainer import train
 from tests.support.clips import write_clip
-from tests.support.training import LABELS
+from tests.support.training import LABELS, tiny_request
 
 pytestmark = pytest.mark.models
 WITHOUT_TORCH = "import sys; sys.modules['torch._C'] = None; from nitjury.cli import main; main()"
@@ -34,6 +36,19 @@ def test_a_compressed_model_exports_to_int8_and_still_ranks(trained, release, tm
     assert "has other files" in nitjury("export", small, "--out", int8).stderr
     (int8 / "model.onnx").write_text("damaged")
     assert "Export the model again" in nitjury("score", release / "clips", "--model", int8).stderr
+
+
+def test_int8_holds_most_weights_of_a_whole_backbone(release, tmp_path, nitjury):
+    settings = "stages=6", "cell=32", "frozen.steps=1", "unfrozen.steps=0", "layers=2"
+    folder = train(tiny_request("redvqa", tmp_path / "model", release, settings=settings))
+    nitjury(
+        "export", folder.path, "--int8", "--clips", release / "clips", "--out", tmp_path / "int8"
+    )
+    tensors = map(
+        onnx.numpy_helper.to_array, onnx.load(tmp_path / "int8" / "model.onnx").graph.initializer
+    )
+    sizes = [(tensor.size, tensor.dtype == "int8") for tensor in tensors]
+    assert sum(size for size, is_int8 in sizes if is_int8) > 0.6 * sum(size for size, _ in sizes)
 
 
 def test_an_export_scores_any_shape_as_torch_does_without_torch(trained, tmp_path, nitjury):

@@ -10,7 +10,7 @@ from ingest.core.picture import Picture
 from models_eval.core.redvqa import losses
 from models_eval.core.redvqa.assessment import Assessor, Heads, Readout
 from models_eval.core.redvqa.config import PRESETS, Student
-from models_eval.core.redvqa.detail import SUMMARY, detail_of, fit_summaries
+from models_eval.core.redvqa.detail import SUMMARY, detail_of, fit_summaries, linear_score
 from models_eval.core.redvqa.distortions import DISTORTIONS, distorted
 from models_eval.core.redvqa.moments import Moments
 from models_eval.core.redvqa.network import Network
@@ -67,8 +67,10 @@ def test_the_linear_part_is_not_misled_by_a_harsher_dataset():
     random = np.random.default_rng(0)
     datasets, truth = np.arange(200) % 2, random.normal(size=SUMMARY)
     summaries = random.normal(size=(200, SUMMARY)) + datasets[:, None]
-    fitted = fit_summaries(summaries, summaries @ truth + 2 - 9 * datasets, datasets, 1e-9)
-    assert fitted == pytest.approx([*truth, 2], abs=1e-5)
+    labels = np.array(
+        [linear_score(s, [*truth, 2 + 9 * d]) for s, d in zip(summaries, datasets, strict=True)]
+    )
+    assert fit_summaries(summaries, labels, datasets, 1e-9) == pytest.approx([*truth, 2], abs=1e-5)
 
 
 def test_a_distortion_is_where_and_when_its_truth_says():
@@ -134,7 +136,7 @@ def test_motion_is_sampled_more_and_the_worst_segment_weighs_more(still_then_dar
 
 def test_grades_are_fifths_of_the_scale_and_scores_stay_on_it():
     scores = [READOUT.calibrated(raw) for raw in (-1, 0.19, 0.21, 0.5, 0.79, 0.81, 2)]
-    assert (scores[0], scores[-1]) == (1, 5)
+    assert 1 < scores[0] < scores[-1] < READOUT.calibrated(3) < 5
     expected = ["bad", "bad", "poor", "fair", "good", "excellent", "excellent"]
     assert [READOUT.grade(score) for score in scores] == expected
 
