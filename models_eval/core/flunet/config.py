@@ -52,6 +52,7 @@ class Config:
     margin: float = 0.4
     levels: int = LEVELS + 1
     noise: float = 0
+    vary_scenes: bool = False
     spans: int = 1
     backbone_rate_share: float = 0.1
     weight_decay: float = 0.05
@@ -139,6 +140,7 @@ PRESETS = {
         rank=Schedule(steps=600),
         finetune=Schedule(steps=200, batch=4, rate=3e-4),
         noise=0.5,
+        vary_scenes=True,
         spans=4,
         backbone_rate_share=1,
     ),

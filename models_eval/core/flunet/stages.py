@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from common.refusal import Refusal
+from models_eval.core.flunet.augment import mirrored, varied_scene, varied_span, with_grain
 from models_eval.core.flunet.config import Schedule
-from models_eval.core.flunet.model import CODES, FluNet
+from models_eval.core.flunet.model import FluNet
 from models_eval.core.training.agreement import agreement
 from models_eval.core.training.data import Dataset, Example
 from models_eval.core.training.interface import Figures, Run, Stage, Step, warm_cosine
@@ -60,10 +61,12 @@ def _ranking(model: FluNet, run: Run, data: Dataset) -> Stage:
             if len(video) < model.least_frames:
                 continue
             length = model.spans(len(video)).shape[1]
-            start = step.random.integers(len(video) - length + 1)
+            span = varied_span(len(video), length, step.random, vary=config.vary_scenes)
+            rgb = mirrored(model.pixels(video, span), step.random)
+            rgb = varied_scene(rgb, step.random) if config.vary_scenes else rgb
             levels = np.sort(step.random.choice(LEVELS + 1, config.levels, replace=False))
             maps = frame_maps(length, int(step.random.integers(2**32)))[levels]
-            rgb = _augmented(model.pixels(video, start + maps), step.random, config.noise)
+            rgb = with_grain(rgb[torch.from_numpy(maps)], step.random, config.noise)
             scores = model(rgb).mean(1)
             loss = margin_ranking_loss(scores, scores.new_tensor(levels), config.margin)
             step.backward(loss / config.rank.batch)
@@ -124,8 +127,7 @@ def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Da
             if len(video) < model.least_frames:
                 raise Refusal(f"{example.clip} has under {model.least_frames} frames. Remove it.")
             spans = step.random.permutation(model.spans(len(video)))[: model.config.spans]
-            # Noise would change a label, and a mirror image does not.
-            score = model(_augmented(model.pixels(video, spans), step.random, noise=0)).mean()
+            score = model(mirrored(model.pixels(video, spans), step.random)).mean()
             loss = (offset + slope * score - example.score).abs() / deviation / schedule.batch
             step.backward(loss)
             total += loss.item()
@@ -139,16 +141,6 @@ def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Da
         step,
         validate=partial(run.validate, data),
     )
-
-
-def _augmented(rgb: Tensor, random: np.random.Generator, noise: float) -> Tensor:
-    """`noise`, in 10-bit codes, stands for an encoder's: a repeated frame is not an exact copy."""
-    if random.random() < 0.5:
-        rgb = rgb.flip(-2)
-    if noise:
-        grain = torch.randn(*rgb.shape[1:-1], 1, device=rgb.device)
-        rgb = rgb + grain * (random.uniform(0, noise) / CODES)
-    return rgb
 
 
 def _stage(

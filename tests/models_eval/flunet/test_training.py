@@ -15,7 +15,14 @@ from tests.support.training import (
 )
 
 pytestmark = pytest.mark.models
-SHORT = ("pretrain.steps=3", "rank.steps=3", "finetune.steps=3", "drop_path=0.2", "noise=1")
+SHORT = (
+    "pretrain.steps=3",
+    "rank.steps=3",
+    "finetune.steps=3",
+    "drop_path=0.2",
+    "noise=1",
+    "vary_scenes=true",
+)
 
 
 @pytest.fixture(scope="module")
