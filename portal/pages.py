@@ -162,6 +162,11 @@ class Page(ModelAdmin):
             obj.owner_id = request.user.pk  # type: ignore[assignment]
         super().save_model(request, obj, form, change)
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        *going, protected = super().get_deleted_objects(objs, request)
+        # What stands in the way may be someone else's, so it is counted and not named.
+        return *going, [f"{len(protected):,} rows that depend on it"] if protected else []
+
     @cached_property
     def methods(self) -> dict[str, Any]:
         pages = [self, *(page(self.model, self.admin_site) for page in ADDITIONS[self.model])]

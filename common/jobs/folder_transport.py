@@ -15,7 +15,7 @@ from kombu.utils.json import dumps
 
 class Channel(filesystem.Channel):
     def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
-        folder = Path(self.data_folder_out)
+        folder = Path(self.transport_options["data_folder_out"])
         with tempfile.NamedTemporaryFile("w", dir=folder, suffix=".draft", delete=False) as draft:
             draft.write(dumps(payload))
         Path(draft.name).rename(folder / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")

@@ -1,5 +1,6 @@
 from ingest.models import Collection
 from portal.pages import admin_url
+from studies.models import Study
 
 
 def test_a_collection_opens_for_its_owner_and_members_only(client, researcher, stranger):
@@ -12,3 +13,12 @@ def test_a_collection_opens_for_its_owner_and_members_only(client, researcher, s
     assert b"video_library" in client.get("/admin/").content
     collection.members.add(stranger)
     assert client.get(admin_url(collection)).status_code == 200
+
+
+def test_a_delete_page_does_not_name_a_members_private_study(client, researcher, stranger):
+    collection = Collection.objects.create(name="Phones", owner=researcher)
+    Study.objects.create(name="Unannounced", collection=collection, owner=stranger)
+    client.force_login(researcher)
+    page = client.post(admin_url(collection, "delete"), {"post": "yes"}).text
+    assert "depend on it" in page
+    assert "Unannounced" not in page

@@ -30,7 +30,8 @@ EXTRA = ("torch", "accelerate", "safetensors", "timm", "transformers", "peft")
 def require_extra() -> None:
     if missing := [package for package in EXTRA if find_spec(package) is None]:
         raise Refusal(
-            f"Models need {missing[0]}, which is not installed. Run: pip install 'nitjury[models]'"
+            f"Models need {missing[0]}, which is not installed. "
+            "In Nitjury's checkout, run: pip install '.[models]'"
         )
 
 

@@ -87,7 +87,7 @@ def _hang_sign(canvas: Canvas, light: Array, mask: Array, cell: int) -> None:
 def _add_disc(light: Array, x: float, y: float, radius: float, colour: Array) -> None:
     top, left = max(int(y - radius) - 1, 0), max(int(x - radius) - 1, 0)
     patch = light[top : int(y + radius) + 2, left : max(int(x + radius) + 2, 0)]
-    rows, columns = np.indices(patch.shape[:2], sparse=True)
+    rows, columns = np.arange(patch.shape[0])[:, None], np.arange(patch.shape[1])
     reach = np.hypot(rows + top - y, columns + left - x) / radius
     patch += (smoothstep(1, 0.8, reach) * (0.65 + 0.5 * reach**4))[..., None] * colour
 

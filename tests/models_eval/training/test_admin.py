@@ -109,9 +109,9 @@ def test_without_the_extra_the_form_and_the_job_say_what_to_install(
     training, client, run_jobs, monkeypatch
 ):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "nitjury[models]" in client.get(admin_url(training.release, "train")).text
+    assert ".[models]" in client.get(admin_url(training.release, "train")).text
     run_jobs(may_fail=True)
-    assert "nitjury[models]" in client.get(admin_url(training)).text
+    assert ".[models]" in client.get(admin_url(training)).text
 
 
 def test_a_bad_setting_is_refused_on_the_form(release, researcher, client):

@@ -110,7 +110,7 @@ def test_without_the_extra_both_commands_say_what_to_install(
     ):
         result = nitjury(*words)
         assert result.exit_code == 1
-        assert "pip install 'nitjury[models]'" in result.stderr
+        assert "pip install '.[models]'" in result.stderr
 
 
 def test_the_web_process_and_the_presets_load_no_torch():
