@@ -1,0 +1,1 @@
+"""HDR-Q: a vision-language rater of HDR user videos, trained by HAPO."""

@@ -1,0 +1,1 @@
+"""HDR-VLM: a vision-language rater of HDR colour grading."""

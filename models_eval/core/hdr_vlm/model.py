@@ -1,0 +1,119 @@
+"""HDR-VLM: a backbone that compares a grade with its SDR anchor, both encoded as HLG."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ingest.core.colour import to_rgb
+from ingest.core.picture import Picture
+from models_eval.core.hdr_vlm import rewards
+from models_eval.core.hdr_vlm.adaptation import Adaptation, parts
+from models_eval.core.hdr_vlm.config import Config, RewardSettings
+from models_eval.core.hdr_vlm.corpus import Pair
+from models_eval.core.hdr_vlm.sources import Source, anchors, training_sources
+from models_eval.core.training.interface import Assessment, Figures, Run, Stage, Step, warm_cosine
+from models_eval.core.training.video import VideoLoader, View
+from models_eval.core.vlm.answers import Scale
+from models_eval.core.vlm.backbone import Backbone, Prompt, as_pixels
+from models_eval.core.vlm.policy import policy_step
+from models_eval.core.vlm.rater import Rater, adamw, best_version
+
+SCALE = Scale(-6, 10)
+
+
+class HdrVlm(Rater):
+    pretrained = ("backbone.",)
+
+    def __init__(self, config: Config) -> None:
+        backbone = Backbone(config.backbone, config.adaptation.tower_layers)
+        super().__init__(backbone, config.answers, SCALE)
+        self.config = config
+        if config.adaptation.steps:
+            parts(backbone)  # Widens them, so that saved weights load unrounded.
+        size = config.backbone.frame_size
+        self.view = View("hlg", (size, size), frames=config.frames)
+        # The SDR version that each clip is compared with. A clip that has none is scored alone.
+        self.anchors: dict[Path, Path] = {}
+
+    def see(self, clip: Path, loader: VideoLoader) -> Tensor:
+        @torch.no_grad()
+        def see() -> Tensor:
+            return self.look(as_pixels(loader.load(clip, self.view).rgb()), loader)
+
+        return self.remembered(clip, see)
+
+    def prompt(self, a: Tensor | None, b: Tensor, question: str) -> Prompt:
+        return self.backbone.prompt(*([] if a is None else ["A", a]), "B", b, question)
+
+    def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
+        anchor = self.anchors.get(clip)
+        a = self.see(anchor, loader) if anchor else None
+        prompt = self.prompt(a, self.see(clip, loader), self.config.answers.question)
+        return self.judge(prompt, anchor=anchor and str(anchor))
+
+    def stages(self, run: Run) -> list[Stage]:
+        config, sources = self.config, training_sources(run.data)
+        self.anchors = anchors(run.data)
+        masters = [best_version(source.versions) for source in sources]
+        prompt = partial(self._pair_prompt, run.loader)
+        adaptation = Adaptation(self.backbone, config.adaptation, run, masters, prompt)
+        preference = Stage(
+            "preference",
+            config.steps,
+            self.backbone.lora,
+            adamw((self.backbone.lora, config.rate)),
+            partial(self._step, run.loader, sources),
+            rate=warm_cosine(config.steps),
+            validate_every=config.validate_every,
+            prepare=self.remember_clips,
+        )
+        return [*(adaptation.stages() if config.adaptation.steps else []), preference]
+
+    def _pair_prompt(self, loader: VideoLoader, pair: Pair, random: np.random.Generator) -> Prompt:
+        def look(picture: Picture) -> Tensor:
+            return self.look(as_pixels(to_rgb(picture)[None]), loader)
+
+        a = None if random.random() < self.config.anchor_dropout else look(pair.a)
+        return self.prompt(a, look(pair.b), self.config.adaptation.question)
+
+    def _step(self, loader: VideoLoader, sources: list[Source], step: Step) -> Figures:
+        config, policy = self.config, self.config.policy
+        [source] = step.batch(sources, 1)
+        order = step.random.permutation(len(source.versions))[: config.versions]
+        versions = [source.versions[index] for index in order]
+        labels = np.clip([version.score or 0 for version in versions], SCALE.low, SCALE.high)
+        hidden = step.random.random() < config.anchor_dropout
+        a = None if hidden else self.see(source.anchor, loader)
+        prompts = [
+            partial(self.prompt, a, self.see(version.clip, loader), config.answers.question)
+            for version in versions
+        ]
+        if config.rewards.beta_schedule:
+            schedule = policy.beta, config.rewards.peak_beta, config.rewards.warm_up
+            policy = replace(policy, beta=rewards.kl_weight(*schedule, step.fraction))
+        calibrating = step.index >= round(step.steps * (1 - config.calibration_share))
+        reward = partial(curriculum_reward, config.rewards, labels, calibrating)
+        figures = policy_step(self.writer, prompts, reward, policy, step)
+        return figures | {"beta": policy.beta, "calibrating": calibrating}
+
+
+def curriculum_reward(
+    settings: RewardSettings, labels: np.ndarray, calibrating: bool, scores: np.ndarray
+) -> np.ndarray:
+    """First the order of the tiers and the sign; then the order on the true scale, and distance."""
+    if calibrating:
+        total = rewards.distance_reward(scores, labels, settings.reach)
+    else:
+        total = rewards.sign_reward(scores, labels)
+    if settings.rank:
+        tiers = rewards.tiers(labels, settings.most_tiers, settings.tier_penalty)
+        total = total + rewards.rank_reward(scores, tiers, labels if calibrating else scores)
+    return rewards.penalise_malformed(total, scores)
+
+
+def build(config: Config) -> HdrVlm:
+    return HdrVlm(config)

@@ -1,0 +1,1 @@
+"""What HDR-Q and HDR-VLM share: the backbone, its answers and the policy-gradient loop."""

@@ -1,0 +1,68 @@
+"""What HDR-Q and HDR-VLM have in common as models of the shared trainer."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from models_eval.core.training.data import Example
+from models_eval.core.training.interface import Assessment, Model
+from models_eval.core.training.video import VideoLoader
+from models_eval.core.vlm.answers import Scale
+from models_eval.core.vlm.backbone import Backbone, Prompt
+from models_eval.core.vlm.features import cached
+from models_eval.core.vlm.settings import AnswerSettings
+from models_eval.core.vlm.writer import Writer
+
+
+class Rater(Model):
+    def __init__(self, backbone: Backbone, answers: AnswerSettings, scale: Scale) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.writer = Writer(backbone, answers, scale)
+        self._seen: dict[Path, Any] | None = None
+
+    def features_folder(self, loader: VideoLoader) -> Path | None:
+        return loader.cache if self.backbone.settings.cache_features else None
+
+    def look(self, pixels: Tensor, loader: VideoLoader) -> Tensor:
+        backbone = self.backbone
+        trunk = cached(self.features_folder(loader), backbone.identity, backbone.trunk, pixels)
+        return backbone.look(trunk)
+
+    def remember_clips(self) -> None:
+        """Call once the vision towers have stopped changing."""
+        self._seen = {} if self.backbone.settings.cache_features else None
+
+    def remembered(self, clip: Path, see: Callable[[], Any]) -> Any:
+        if self._seen is None:
+            return see()
+        if clip not in self._seen:
+            self._seen[clip] = see()
+        return self._seen[clip]
+
+    def judge(self, prompt: Prompt, **facts: Any) -> Assessment:
+        [verdict] = self.writer.judge([prompt])
+        explanation = {"reasoning": verdict.reasoning, "answer": verdict.text}
+        return Assessment(verdict.score, explanation | {"malformed": verdict.score is None} | facts)
+
+
+def adamw(*groups: tuple[list[torch.nn.Parameter], float]) -> Callable[[], torch.optim.Optimizer]:
+    """An optimiser of weights that each have their own rate."""
+    return lambda: torch.optim.AdamW(
+        [{"params": weights, "lr": rate} for weights, rate in groups], weight_decay=0, fused=True
+    )
+
+
+def versions_by_source(examples: Sequence[Example]) -> list[list[Example]]:
+    """The versions of each source, or of each excerpt where a release has that column."""
+    groups: dict[tuple[str, str], list[Example]] = {}
+    for example in examples:
+        groups.setdefault((example.content, example.columns.get("excerpt", "")), []).append(example)
+    return list(groups.values())
+
+
+def best_version(versions: Sequence[Example]) -> Example:
+    return max(versions, key=lambda example: example.score or 0)
