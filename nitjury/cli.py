@@ -20,6 +20,7 @@ COMMANDS = {
     "release": "aggregation.cli.release:release",
     "evaluate": "models_eval.cli.evaluate:evaluate",
     "train": "models_eval.cli.train:train",
+    "ablate": "models_eval.cli.ablate:ablate",
     "score": "models_eval.cli.score:score",
     "explain": "models_eval.cli.explain:explain",
     "compress": "models_eval.cli.redvqa:compress",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from common.refusal import Refusal
 from models_eval.core.vlm.settings import (
     SMOLVLM,
     AnswerSettings,
@@ -96,6 +97,11 @@ class Config:
         require(self, 1, "frames", "display_side", "prompts")
         require(self, 0, "alignment_steps", "steps", "rate", "projector_rate", "validate_every")
         require(self, 0, "fragments")
+        if self.fragments and self.backbone.frame_size % (2 * self.fragments):
+            raise Refusal(
+                f"{self.fragments} fragments do not tile {self.backbone.frame_size} pixels. "
+                "Choose a number that leaves each fragment an even side."
+            )
 
 
 PRESETS = {
@@ -120,7 +126,7 @@ PRESETS = {
         display_side=72,
         fragments=1,
         alignment_steps=5,
-        steps=40,
+        steps=80,
         rate=1e-2,
         projector_rate=1e-2,
         validate_every=0,

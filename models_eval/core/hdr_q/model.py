@@ -67,8 +67,11 @@ class HdrQ(Rater):
         hdr = [] if sight.hdr is None else [self.projector(sight.hdr)]
         return self.backbone.prompt(sight.sdr, *hdr, self.config.answers.question)
 
+    def prompt_for(self, clip: Path, loader: VideoLoader) -> Prompt:
+        return self.prompt(self.see(clip, loader))
+
     def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
-        return self.judge(self.prompt(self.see(clip, loader)))
+        return self.judge(self.prompt_for(clip, loader))
 
     def stages(self, run: Run) -> list[Stage]:
         config, labels = self.config, _labels(run.data)
@@ -96,6 +99,7 @@ class HdrQ(Rater):
                     adamw(*groups),
                     partial(self._step, run, labels, bands, name == "alignment"),
                     rate=warm_cosine(steps) if name == "full" else None,
+                    validate=partial(self.validate, run, config.prompts),
                     validate_every=config.validate_every,
                     prepare=partial(self._prepare, run),
                 )

@@ -71,7 +71,7 @@ class Config:
     adaptation: AdaptationSettings = field(default_factory=AdaptationSettings)
     rewards: RewardSettings = field(default_factory=RewardSettings)
     frames: int = 4
-    versions: int = 13  # of one source, in a step
+    versions: int = 14  # of one source, in a step
     anchor_dropout: float = (
         0.25  # the share of steps that hide A, so that a lone clip can be scored
     )
@@ -109,8 +109,8 @@ PRESETS = {
         ),
         frames=1,
         versions=8,
-        steps=60,
-        rate=1e-2,
+        steps=160,
+        rate=5e-3,
         validate_every=0,
     ),
     "cpu": Config(

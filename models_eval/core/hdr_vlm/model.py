@@ -36,7 +36,7 @@ class HdrVlm(Rater):
             parts(backbone)  # Widens them, so that saved weights load unrounded.
         size = config.backbone.frame_size
         self.view = View("hlg", (size, size), frames=config.frames)
-        # The SDR version that each clip is compared with. A clip that has none is scored alone.
+        # For the clips of the release in training. Any other clip is scored alone.
         self.anchors: dict[Path, Path] = {}
 
     def see(self, clip: Path, loader: VideoLoader) -> Tensor:
@@ -49,11 +49,16 @@ class HdrVlm(Rater):
     def prompt(self, a: Tensor | None, b: Tensor, question: str) -> Prompt:
         return self.backbone.prompt(*([] if a is None else ["A", a]), "B", b, question)
 
-    def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
-        anchor = self.anchors.get(clip)
+    def prompt_for(self, clip: Path, loader: VideoLoader, anchor: Path | None = None) -> Prompt:
+        anchor = anchor or self.anchors.get(clip)
         a = self.see(anchor, loader) if anchor else None
-        prompt = self.prompt(a, self.see(clip, loader), self.config.answers.question)
-        return self.judge(prompt, anchor=anchor and str(anchor))
+        return self.prompt(a, self.see(clip, loader), self.config.answers.question)
+
+    def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
+        return self.judge(self.prompt_for(clip, loader), anchored=clip in self.anchors)
+
+    def assess_against(self, clip: Path, anchor: Path, loader: VideoLoader) -> Assessment:
+        return self.judge(self.prompt_for(clip, loader, anchor), anchored=True)
 
     def stages(self, run: Run) -> list[Stage]:
         config, sources = self.config, training_sources(run.data)
@@ -68,6 +73,7 @@ class HdrVlm(Rater):
             adamw((self.backbone.lora, config.rate)),
             partial(self._step, run.loader, sources),
             rate=warm_cosine(config.steps),
+            validate=partial(self.validate, run, config.versions),
             validate_every=config.validate_every,
             prepare=self.remember_clips,
         )

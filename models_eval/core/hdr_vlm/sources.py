@@ -14,7 +14,7 @@ _ZERO = 1e-3
 
 class Source(NamedTuple):
     anchor: Path
-    versions: list[Example]  # without the anchor
+    versions: list[Example]  # the anchor among them
 
 
 def training_sources(data: Dataset) -> list[Source]:
@@ -29,9 +29,9 @@ def training_sources(data: Dataset) -> list[Source]:
                 f"The source “{versions[0].content}” has no SDR version with a score of 0. "
                 "Use a JOD release that is anchored on its SDR condition."
             )
-        sources.append(Source(anchor.clip, [other for other in versions if other is not anchor]))
+        sources.append(Source(anchor.clip, versions))
     if not (sources := [source for source in sources if len(source.versions) > 1]):
-        raise Refusal(f"“{data.name}” has nothing to rank. Give each source two HDR versions.")
+        raise Refusal(f"“{data.name}” has nothing to rank. Give each source an HDR version.")
     return sources
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 def cached(
     folder: Path | None, identity: str, compute: Callable[[Tensor], Tensor], pixels: Tensor
 ) -> Tensor:
-    """`compute(pixels)`, filed under the pixels themselves and `identity`, which names the layers."""
+    """`compute(pixels)`, filed under the pixels and under `identity`, which names the layers."""
     if folder is None:
         return compute(pixels)
     digest = hashlib.sha256(f"{identity} {tuple(pixels.shape)}".encode())

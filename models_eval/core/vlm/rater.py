@@ -1,14 +1,16 @@
 """What HDR-Q and HDR-VLM have in common as models of the shared trainer."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from models_eval.core.training.agreement import agreement
 from models_eval.core.training.data import Example
-from models_eval.core.training.interface import Assessment, Model
+from models_eval.core.training.interface import Assessment, Figures, Model, Run
 from models_eval.core.training.video import VideoLoader
 from models_eval.core.vlm.answers import Scale
 from models_eval.core.vlm.backbone import Backbone, Prompt
@@ -42,6 +44,20 @@ class Rater(Model):
         if clip not in self._seen:
             self._seen[clip] = see()
         return self._seen[clip]
+
+    def prompt_for(self, clip: Path, loader: VideoLoader) -> Prompt:
+        raise NotImplementedError
+
+    def validate(self, run: Run, batch: int) -> Figures:
+        """In batches, because writing one answer takes nearly as long as writing several."""
+        examples = run.data.val
+
+        def scores(start: int) -> list[float | None]:
+            prompts = [self.prompt_for(e.clip, run.loader) for e in examples[start : start + batch]]
+            return [verdict.score for verdict in self.writer.judge(prompts)]
+
+        batches = run.share(scores, range(0, len(examples), batch))
+        return agreement(list(chain(*batches)), [example.score for example in examples])
 
     def judge(self, prompt: Prompt, **facts: Any) -> Assessment:
         [verdict] = self.writer.judge([prompt])

@@ -13,7 +13,7 @@ from models_eval.core.vlm.tree import Tree
 def likelihood_loss(
     backbone: Backbone, prompts: Sequence[Prompt], opening: str, texts: Sequence[str]
 ) -> Tensor:
-    """The mean over each text's tokens, then over the texts. They follow `opening`, which is given."""
+    """The mean over each text's tokens, then over the texts. `opening` is given, not learned."""
     tree, given = Tree(backbone, prompts), backbone.encode(opening)
     targets = [backbone.encode(text) for text in texts]
     paths = [tree.follow(row, given + tokens[:-1]) for row, tokens in enumerate(targets)]

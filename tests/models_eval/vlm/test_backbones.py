@@ -2,22 +2,22 @@
 
 import numpy as np
 import pytest
+import torch
+import transformers
+
+from common.refusal import Refusal
+from models_eval.core.vlm import miniature
+from models_eval.core.vlm.backbone import Backbone
+from models_eval.core.vlm.features import cached
+from models_eval.core.vlm.settings import BackboneSettings
+from models_eval.core.vlm.tree import Tree
+from tests.support.vlm import FAMILIES, backbone_of
 
 pytestmark = pytest.mark.models
-torch = pytest.importorskip("torch")
-
-from common.refusal import Refusal  # noqa: E402
-from models_eval.core.vlm import miniature  # noqa: E402
-from models_eval.core.vlm.backbone import Backbone  # noqa: E402
-from models_eval.core.vlm.settings import BackboneSettings  # noqa: E402
-from models_eval.core.vlm.tree import Tree  # noqa: E402
-from tests.support.vlm import FAMILIES, backbone_of  # noqa: E402
 
 
 def official_inputs(backbone, family, pixels):
     """What the family's processor gives for two pictures and a question."""
-    import transformers
-
     chat = backbone.family
     picture = "<image>" * 4
     text = chat.opening + picture.join(chat.around_picture) * 2 + "Rate." + chat.closing
@@ -102,8 +102,6 @@ def test_unusable_backbones_are_refused(tmp_path):
 
 
 def test_features_are_computed_once_for_the_same_pixels_and_layers(tmp_path):
-    from models_eval.core.vlm.features import cached
-
     calls = []
 
     def double(pixels):

@@ -1,0 +1,100 @@
+"""Train the `cpu` presets on proxy labels, beside plain GRPO, the untrained start and baselines.
+
+    python -m benchmarks.vlm_learning hdr-q|hdr-vlm [FOLDER]
+
+Each model takes about half an hour of one core, so with no model named this trains nothing.
+FOLDER holds the releases and the runs. Finished runs are read, not repeated.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from benchmarks import proxy_labels
+from benchmarks.vlm_grading import grading_release
+from models_eval.core import baselines
+from models_eval.core.training import registry
+from models_eval.core.training.agreement import agreement
+from models_eval.core.training.data import Dataset, read_release
+from models_eval.core.training.request import Request
+from models_eval.core.training.video import VideoLoader
+from models_eval.core.vlm.ablation import ablate
+
+SEEDS = (0, 1, 2)
+UNTRAINED = {
+    # One step at a rate of 0, so that the projector's ranges are measured.
+    "hdr-q": "encoder.steps=0 alignment_steps=0 steps=1 rate=0 projector_rate=0",
+    "hdr-vlm": "steps=0 adaptation.tower_steps=0 adaptation.projector_steps=0 adaptation.all_steps=0",
+}
+
+
+def srcc(predictions, examples) -> float:
+    return agreement(list(predictions), [example.score for example in examples])["srcc"]
+
+
+@torch.no_grad()
+def ridge_on_features(model_name: str, data: Dataset, loader: VideoLoader) -> float:
+    """On the mean of the frozen features that the policy sees. Validation picks the penalty."""
+    from models_eval.core.hdr_vlm.sources import anchors
+
+    model = registry.build(model_name, registry.config_of(model_name, "cpu"), 0)
+    anchor_of = anchors(data) if model_name == "hdr-vlm" else {}
+
+    def features(clip: Path) -> np.ndarray:
+        seen = model.see(clip, loader)
+        parts = (seen, seen - model.see(anchor_of[clip], loader)) if anchor_of else seen
+        return torch.cat([part.flatten(0, -2).mean(0) for part in parts]).numpy()
+
+    train, val, test = (
+        np.array([features(example.clip) for example in split], float)
+        for split in (data.train, data.val, data.test)
+    )
+    train, val, test = ((x - train.mean(0)) / train.std(0) for x in (train, val, test))
+    labels = np.array([example.score for example in data.train])
+    fits = [
+        train.T @ np.linalg.solve(train @ train.T + p * np.eye(len(train)), labels - labels.mean())
+        for p in baselines.PENALTIES
+    ]
+    return srcc(test @ max(fits, key=lambda fit: srcc(val @ fit, data.val)), data.test)
+
+
+def main(model: str = "", folder: Path = proxy_labels.DEFAULT_FOLDER.parent) -> None:
+    if model not in UNTRAINED:
+        print(__doc__)
+        return
+    torch.set_num_threads(1)
+    folder = Path(folder)
+    if model == "hdr-q":
+        release = proxy_labels.proxy_release(folder / "vmaf-release")
+    else:
+        release = grading_release(folder / "grading-release")
+    data, title, cache = read_release(release), registry.MODELS[model].title, folder / "vlm-cache"
+    trained = Request(model, "cpu", folder / model, (release,), cache=cache)
+    settings = tuple(UNTRAINED[model].split())
+    untrained = Request(
+        model, "cpu", folder / f"{model}-untrained", (release,), None, settings, cache=cache
+    )
+    rows = []
+    for seed in SEEDS:
+        runs = [(trained, title, title), (trained, "GRPO", "Plain GRPO")]
+        # Only HDR-Q's start has anything random in it.
+        runs += [(untrained, title, "Untrained")] * (model == "hdr-q" or not seed)
+        for request, variant, name in runs:
+            [row] = ablate(request, [seed], [variant])
+            rows.append(row | {"variant": name})
+            print(rows[-1], file=sys.stderr, flush=True)
+    print(f"{data.labels}\n\n| Model | Test SRCC by seed | Mean | RMSE |\n" + "| --- " * 4 + "|")
+    for name, runs in pd.DataFrame(rows).groupby("variant", sort=False):
+        seeds = ", ".join(f"{value:.2f}" for value in runs.srcc)
+        print(f"| {name} | {seeds} | {runs.srcc.mean():.2f} | {runs.rmse_raw.mean():.1f} |")
+    ridge = ridge_on_features(model, data, VideoLoader(cache))
+    print(f"| Ridge on the frozen features | | {ridge:.2f} | |")
+    for name, predictions in baselines.baselines(data).items():
+        print(f"| {name} | | {srcc([predictions[e.name] for e in data.test], data.test):.2f} | |")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.training import write_release
+
+
+@pytest.fixture(scope="session")
+def quality_release(tmp_path_factory):
+    return write_release(tmp_path_factory.mktemp("vlm") / "quality", "quality")
+
+
+@pytest.fixture(scope="session")
+def grading_release(tmp_path_factory):
+    return write_release(tmp_path_factory.mktemp("vlm") / "grading", "grading")
