@@ -48,7 +48,7 @@ def main() -> None:
     for name, (frames, pooled, layers) in CASES.items():
         for precision in ("fp32", "bf16"):
             size = 128 if pooled else 256
-            backbone = Backbone(BackboneSettings(SMOLVLM, precision, size, pooled, layers))
+            backbone = Backbone(BackboneSettings(SMOLVLM, precision, size, pooled, layers=layers))
             for weight in backbone.requires_grad_(False).lora:
                 weight.requires_grad_().data.normal_(0, 0.01)
             seen = backbone.look(backbone.trunk(torch.rand(frames, 3, size, size)))

@@ -24,10 +24,11 @@ from models_eval.core.training.video import VideoLoader
 from models_eval.core.vlm.ablation import ablate
 
 SEEDS = (0, 1, 2)
+# One step at a rate of 0, so that the ranges of the features are measured.
 UNTRAINED = {
-    # One step at a rate of 0, so that the projector's ranges are measured.
     "hdr-q": "encoder.steps=0 alignment_steps=0 steps=1 rate=0 projector_rate=0",
-    "hdr-vlm": "steps=0 adaptation.tower_steps=0 adaptation.projector_steps=0 adaptation.all_steps=0",
+    "hdr-vlm": "steps=1 rate=0 adapter_rate=0 adaptation.tower_steps=0 "
+    "adaptation.projector_steps=0 adaptation.all_steps=0",
 }
 
 
@@ -80,8 +81,7 @@ def main(model: str = "", folder: Path = proxy_labels.DEFAULT_FOLDER.parent) -> 
     rows = []
     for seed in SEEDS:
         runs = [(trained, title, title), (trained, "GRPO", "Plain GRPO")]
-        # Only HDR-Q's start has anything random in it.
-        runs += [(untrained, title, "Untrained")] * (model == "hdr-q" or not seed)
+        runs += [(untrained, title, "Untrained")]
         for request, variant, name in runs:
             [row] = ablate(request, [seed], [variant])
             rows.append(row | {"variant": name})

@@ -133,12 +133,12 @@ PRESETS = {
     ),
     "cpu": Config(
         backbone=BackboneSettings(
-            SMOLVLM, frame_size=128, pooled_side=1, layers=8, cache_features=True
+            SMOLVLM, frame_size=128, pooled_side=1, layers=4, cache_features=True
         ),
         answers=AnswerSettings(
-            "Rate the sharpness from 00 to 99.", guided=True, lead_in="The picture is", tokens=2
+            "Rate the quality.", guided=True, lead_in="It looks", tokens=2, one_reasoning=True
         ),
-        policy=PolicySettings(clip=0.1, micro_batch=5),
+        policy=PolicySettings(group=32, clip=0.1, micro_batch=5),
         encoder=EncoderSettings(
             name="google/siglip2-base-patch16-224",
             layers=1,
@@ -155,10 +155,10 @@ PRESETS = {
         fragments=1,
         prompts=5,
         alignment_steps=10,
-        steps=80,
-        rate=1e-3,
+        steps=50,
+        rate=5e-4,
         projector_rate=3e-4,
-        validate_every=20,
+        validate_every=0,
     ),
     "paper": Config(),
 }

@@ -76,27 +76,3 @@ class HdrEncoder(nn.Module):
         ).input_ids.to(device)
         embeddings = torch.cat([model.text_model(part).pooler_output for part in tokens.split(64)])
         return embeddings.float(), model.logit_scale.float().exp().item(), model.logit_bias.item()
-
-
-class Projector(nn.Module):
-    """A linear map from standardised HDR features to the range of the backbone's visual tokens."""
-
-    def __init__(self, features: int, width: int) -> None:
-        super().__init__()
-        self.linear = nn.Linear(features, width)
-        # The tokens start close to an average picture's, which leaves the decoder undisturbed.
-        self.linear.weight.data *= 0.1
-        self.register_buffer("mean", torch.zeros(features))
-        self.register_buffer("deviation", torch.ones(features))
-        self.register_buffer("token_mean", torch.zeros(width))
-        self.register_buffer("token_deviation", torch.ones(()))
-
-    def fit_ranges(self, features: Tensor, tokens: Tensor) -> None:
-        self.mean.copy_(features.mean(0))
-        self.deviation.copy_(features.std(0, correction=0) + 1e-4)
-        self.token_mean.copy_(tokens.mean(0))
-        self.token_deviation.copy_((tokens - self.token_mean).std())
-
-    def forward(self, features: Tensor) -> Tensor:
-        projected = self.linear((features - self.mean) / self.deviation)
-        return self.token_mean + self.token_deviation * projected

@@ -12,7 +12,7 @@ from common.refusal import Refusal
 from models_eval.core.hdr_q import frames, hapo, rewards
 from models_eval.core.hdr_q.captions import write_captions
 from models_eval.core.hdr_q.config import Config
-from models_eval.core.hdr_q.encoder import HdrEncoder, Projector
+from models_eval.core.hdr_q.encoder import HdrEncoder
 from models_eval.core.hdr_q.encoder_stage import EncoderTraining
 from models_eval.core.training.data import Dataset
 from models_eval.core.training.interface import Assessment, Figures, Run, Stage, Step, warm_cosine
@@ -20,11 +20,10 @@ from models_eval.core.training.video import VideoLoader, View
 from models_eval.core.vlm.answers import Scale
 from models_eval.core.vlm.backbone import Backbone, Prompt
 from models_eval.core.vlm.policy import policy_step
+from models_eval.core.vlm.projector import Projector, range_sample
 from models_eval.core.vlm.rater import Rater, adamw
 
 SCALE = Scale(0, 100, digits=2)
-# The projector's ranges are measured on at most this many clips.
-RANGE_CLIPS = 128
 
 
 class Sight(NamedTuple):
@@ -113,8 +112,8 @@ class HdrQ(Rater):
     def _prepare(self, run: Run) -> None:
         if self._seen is None:
             self.remember_clips()
-        if self.config.encoder.enabled and not self.projector.token_mean.any():
-            examples = run.data.train[:: -(-len(run.data.train) // RANGE_CLIPS)]
+        if self.config.encoder.enabled and not self.projector.has_ranges:
+            examples = range_sample(run.data.train)
             sights = [self.see(example.clip, run.loader) for example in examples]
             sdr, hdr = (torch.cat(part).flatten(0, -2) for part in zip(*sights, strict=True))
             self.projector.fit_ranges(hdr, sdr)

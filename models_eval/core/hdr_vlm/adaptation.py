@@ -12,21 +12,11 @@ from models_eval.core.training.data import Example
 from models_eval.core.training.interface import Figures, Run, Stage, Step
 from models_eval.core.training.video import View
 from models_eval.core.vlm.backbone import Backbone, Prompt
-from models_eval.core.vlm.precision import trainable
 from models_eval.core.vlm.rater import adamw
 from models_eval.core.vlm.supervised import likelihood_loss
 
 FRAMES_OF_A_SOURCE = 8
 Weights = list[torch.nn.Parameter]
-
-
-def parts(backbone: Backbone) -> tuple[Weights, Weights, Weights]:
-    """The tower's, the projector's and the decoder's trainable weights."""
-    return (
-        trainable(backbone.family.tower_weights()),
-        trainable(list(backbone.family.projector.parameters())),
-        trainable(backbone.decoder_weights()),
-    )
 
 
 class Adaptation:
@@ -42,10 +32,11 @@ class Adaptation:
         self.backbone, self.settings, self.run = backbone, settings, run
         self.masters, self.prompt = masters, prompt
 
-    def stages(self) -> list[Stage]:
+    def stages(self, parts: list[Weights], prepare: Callable[[], None]) -> list[Stage]:
+        """`parts` are the weights of the tower, the projector and the decoder."""
         settings = self.settings
         rates = settings.rate, settings.projector_rate, settings.rate
-        groups = list(zip(parts(self.backbone), rates, strict=True))
+        groups = list(zip(parts, rates, strict=True))
         plan = [
             ("tower", settings.tower_steps, groups[:1]),
             ("projector", settings.projector_steps, groups[:2]),
@@ -61,6 +52,7 @@ class Adaptation:
                 adamw(*unfrozen),
                 self._step,
                 validate=dict,
+                prepare=prepare,
             )
             for name, steps, unfrozen in plan
         ]

@@ -70,6 +70,8 @@ class Config:
     policy: PolicySettings = field(default_factory=lambda: PolicySettings(group=5))
     adaptation: AdaptationSettings = field(default_factory=AdaptationSettings)
     rewards: RewardSettings = field(default_factory=RewardSettings)
+    adapter: bool = False  # a linear map after the projector, which trains in its place
+    adapter_rate: float = 3e-4  # in stage 2
     frames: int = 4
     versions: int = 14  # of one source, in a step
     anchor_dropout: float = (
@@ -83,7 +85,7 @@ class Config:
     def __post_init__(self) -> None:
         require(self, 1, "frames")
         require(self, 2, "versions")
-        require(self, 0, "steps", "rate", "validate_every")
+        require(self, 0, "steps", "rate", "adapter_rate", "validate_every")
         require_share(self, "anchor_dropout", "calibration_share")
 
 
@@ -115,28 +117,31 @@ PRESETS = {
     ),
     "cpu": Config(
         backbone=BackboneSettings(
-            SMOLVLM, frame_size=128, pooled_side=1, layers=8, cache_features=True
+            SMOLVLM, frame_size=64, tower_depth=4, layers=4, cache_features=True
         ),
-        answers=AnswerSettings("Score B, -6 to 10.", guided=True, lead_in="B has", tokens=4),
-        policy=PolicySettings(group=8, micro_batch=8),
+        answers=AnswerSettings(
+            "Rate B.", guided=True, lead_in="B has", tokens=4, one_reasoning=True
+        ),
+        policy=PolicySettings(group=32, micro_batch=8),
         adaptation=AdaptationSettings(
-            pairs=600,
+            pairs=2000,
             question="Describe B.",
             brief=True,
             tower_layers=1,
-            tower_steps=5,
-            projector_steps=25,
-            all_steps=30,
-            batch=10,
-            micro_batch=10,
-            rate=1e-4,
-            projector_rate=1e-4,
+            tower_steps=3,
+            projector_steps=37,
+            all_steps=10,
+            batch=12,
+            micro_batch=12,
+            rate=3e-5,
+            projector_rate=1e-3,
         ),
+        adapter=True,
         frames=1,
         versions=7,
-        steps=100,
-        rate=1e-3,
-        validate_every=25,
+        steps=64,
+        rate=5e-4,
+        validate_every=0,
     ),
     "paper": Config(),
 }

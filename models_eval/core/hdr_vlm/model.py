@@ -11,7 +11,7 @@ from torch import Tensor
 from ingest.core.colour import to_rgb
 from ingest.core.picture import Picture
 from models_eval.core.hdr_vlm import rewards
-from models_eval.core.hdr_vlm.adaptation import Adaptation, parts
+from models_eval.core.hdr_vlm.adaptation import Adaptation
 from models_eval.core.hdr_vlm.config import Config, RewardSettings
 from models_eval.core.hdr_vlm.corpus import Pair
 from models_eval.core.hdr_vlm.sources import Source, anchors, training_sources
@@ -20,6 +20,8 @@ from models_eval.core.training.video import VideoLoader, View
 from models_eval.core.vlm.answers import Scale
 from models_eval.core.vlm.backbone import Backbone, Prompt, as_pixels
 from models_eval.core.vlm.policy import policy_step
+from models_eval.core.vlm.precision import trainable
+from models_eval.core.vlm.projector import Projector, range_sample
 from models_eval.core.vlm.rater import Rater, adamw, best_version
 
 SCALE = Scale(-6, 10)
@@ -32,8 +34,12 @@ class HdrVlm(Rater):
         backbone = Backbone(config.backbone, config.adaptation.tower_layers)
         super().__init__(backbone, config.answers, SCALE)
         self.config = config
+        self.adapter = Projector(backbone.width, backbone.width) if config.adapter else None
+        projector = list((self.adapter or backbone.family.projector).parameters())
+        self._parts = [backbone.family.tower_weights(), projector, backbone.decoder_weights()]
         if config.adaptation.steps:
-            parts(backbone)  # Widens them, so that saved weights load unrounded.
+            # Here and not in `stages`, so that saved weights load unrounded.
+            self._parts = [trainable(weights) for weights in self._parts]
         size = config.backbone.frame_size
         self.view = View("hlg", (size, size), frames=config.frames)
         # For the clips of the release in training. Any other clip is scored alone.
@@ -47,6 +53,8 @@ class HdrVlm(Rater):
         return self.remembered(clip, see)
 
     def prompt(self, a: Tensor | None, b: Tensor, question: str) -> Prompt:
+        if self.adapter:
+            a, b = None if a is None else self.adapter(a), self.adapter(b)
         return self.backbone.prompt(*([] if a is None else ["A", a]), "B", b, question)
 
     def prompt_for(self, clip: Path, loader: VideoLoader, anchor: Path | None = None) -> Prompt:
@@ -66,18 +74,28 @@ class HdrVlm(Rater):
         masters = [best_version(source.versions) for source in sources]
         prompt = partial(self._pair_prompt, run.loader)
         adaptation = Adaptation(self.backbone, config.adaptation, run, masters, prompt)
+        groups = [(self.backbone.lora, config.rate)]
+        groups += [(self._parts[1], config.adapter_rate)] if self.adapter else []
         preference = Stage(
             "preference",
             config.steps,
-            self.backbone.lora,
-            adamw((self.backbone.lora, config.rate)),
+            [weight for weights, _ in groups for weight in weights],
+            adamw(*groups),
             partial(self._step, run.loader, sources),
             rate=warm_cosine(config.steps),
             validate=partial(self.validate, run, config.versions),
             validate_every=config.validate_every,
-            prepare=self.remember_clips,
+            prepare=partial(self._prepare, run, towers_settled=True),
         )
-        return [*(adaptation.stages() if config.adaptation.steps else []), preference]
+        return [*adaptation.stages(self._parts, partial(self._prepare, run)), preference]
+
+    def _prepare(self, run: Run, towers_settled: bool = False) -> None:
+        if towers_settled:
+            self.remember_clips()
+        if self.adapter and not self.adapter.has_ranges:
+            examples = range_sample(run.data.train)
+            tokens = torch.cat([self.see(e.clip, run.loader) for e in examples]).flatten(0, -2)
+            self.adapter.fit_ranges(tokens, tokens)
 
     def _pair_prompt(self, loader: VideoLoader, pair: Pair, random: np.random.Generator) -> Prompt:
         def look(picture: Picture) -> Tensor:

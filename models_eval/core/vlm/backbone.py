@@ -16,7 +16,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
 from common.refusal import Refusal
 from models_eval.core.vlm import hub, miniature
-from models_eval.core.vlm.families import FAMILIES
+from models_eval.core.vlm.families import FAMILIES, SmolVlm
 from models_eval.core.vlm.precision import compute_type, computing, keep_input_exact, trainable
 from models_eval.core.vlm.settings import BackboneSettings
 
@@ -33,13 +33,19 @@ class Backbone(nn.Module):
         self.settings, self.dtype = settings, compute_type(settings.precision)
         self.model, self.tokenizer = _load(settings.name, self.dtype)
         keep_input_exact(self.model.eval())
-        self.family = FAMILIES[self.model.config.model_type](self.model, tower_layers)
+        family = FAMILIES[self.model.config.model_type]
+        if settings.tower_depth:
+            if family is not SmolVlm:
+                raise Refusal(f"The tower of {settings.name} cannot be cut. Set tower_depth=none.")
+            del self.model.model.vision_model.encoder.layers[settings.tower_depth :]
+        self.family = family(self.model, tower_layers)
         if settings.frame_size % self.family.stride:
             raise Refusal(
                 f"{settings.name} cannot read frames of {settings.frame_size} pixels. "
                 f"Make frame_size a multiple of {self.family.stride}."
             )
         self.identity = f"{settings.name} {self.dtype} {tower_layers}"
+        self.identity += f" of {settings.tower_depth}" if settings.tower_depth else ""
         depth = len(self.family.decoder.layers)
         self.split = max(depth - (settings.layers or depth), 0)
         self.lower, self.upper = range(self.split), range(self.split, depth)

@@ -57,7 +57,7 @@ def policy_step(
     builders = [build for build in prompts for _ in range(copies)]
     prompts_train = prompts[0]().embeddings.requires_grad
     with torch.no_grad():
-        tree, answers = writer.sample([build() for build in builders], settings.group // copies)
+        tree, answers = writer.sample([build() for build in prompts], settings.group, copies)
     tree.release()
     scores = np.array([writer.read(answer).score for answer in answers], float)
     rewards = reward(scores.reshape(len(prompts), settings.group))

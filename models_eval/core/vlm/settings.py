@@ -13,7 +13,7 @@ def require(settings: Any, least: float, *names: str, strictly: bool = False) ->
     """Refuse a named setting that is below `least`, or with `strictly` equal to it."""
     for name in names:
         value = getattr(settings, name)
-        if not (value > least if strictly else value >= least):
+        if value is not None and not (value > least if strictly else value >= least):
             bound = f"more than {least}" if strictly else f"at least {least}"
             raise Refusal(f"The setting {name} is {value}. Make it {bound}.")
 
@@ -35,6 +35,7 @@ class BackboneSettings:
     precision: str = "auto"  # bf16 where the hardware computes in it, else fp32
     frame_size: int = 448
     pooled_side: int = 0  # pool each frame to this many tokens a side; 0 keeps them all
+    tower_depth: int | None = None  # keep only so many of a SmolVLM tower's first blocks
     layers: int | None = None  # how many of the decoder's top layers train; None is all
     lora_rank: int = 4
     lora_alpha: float = 8.0
@@ -45,8 +46,7 @@ class BackboneSettings:
         require_one_of(self, "precision", "auto", "bf16", "fp32")
         require(self, 1, "frame_size", "lora_rank")
         require(self, 0, "pooled_side", "lora_alpha")
-        if self.layers is not None:
-            require(self, 1, "layers")
+        require(self, 1, "layers", "tower_depth")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class AnswerSettings:
     lead_in: str = ""  # the first words of guided reasoning
     tokens: int = 800  # the longest answer, or if guided the longest reasoning
     temperature: float = 1.0
+    one_reasoning: bool = False  # a guided group shares its reasoning, and differs in its scores
 
     def __post_init__(self) -> None:
         require(self, 0 if self.guided else 1, "tokens")

@@ -49,22 +49,31 @@ class Writer:
         self.alphabet = sorted(set().union(*following.values()))
 
     @torch.no_grad()
-    def sample(self, prompts: Sequence[Prompt], group: int) -> tuple[Tree, list[Answer]]:
-        """`group` answers to each prompt, in the prompts' order."""
+    def sample(
+        self, prompts: Sequence[Prompt], group: int, copies: int = 1
+    ) -> tuple[Tree, list[Answer]]:
+        """`group` answers to each prompt in turn. With `copies`, so many rows hold each prompt."""
+        alike = group if self.settings.guided and self.settings.one_reasoning else 1
+
+        def draw(is_word: bool) -> Tensor:
+            size = alike if is_word else 1
+            return torch.rand(len(prompts) * group // size).repeat_interleave(size)
+
+        rows = [prompt for prompt in prompts for _ in range(copies)]
         script = self._guided if self.settings.guided else self._free
-        return self._write(prompts, group, script, greedy=False)
+        return self._write(rows, group // copies, script, draw)
 
     @torch.no_grad()
     def say(self, prompts: Sequence[Prompt]) -> list[str]:
         """The likeliest free reply to each prompt."""
-        return [self.text(answer) for answer in self._write(prompts, 1, self._free, True)[1]]
+        return [self.text(answer) for answer in self._write(prompts, 1, self._free)[1]]
 
     @torch.no_grad()
     def judge(self, prompts: Sequence[Prompt]) -> list[Verdict]:
         """The likeliest answer. A guided one gives its expected score, which ranks better."""
         if not self.settings.guided:
             return [parse(text, self.scale) for text in self.say(prompts)]
-        tree, answers = self._write(prompts, 1, self._reasoning, greedy=True)
+        tree, answers = self._write(prompts, 1, self._reasoning)
         forks = [prefix for prefix, tokens in self._following.items() if len(tokens) > 1]
         nodes = [
             [tree.follow(answer.row, [*answer.tokens, *fork])[-1] for fork in forks]
@@ -149,8 +158,13 @@ class Writer:
         answer.tokens += self._closing[1:]
 
     def _write(
-        self, prompts: Sequence[Prompt], group: int, script: Script, greedy: bool
+        self,
+        prompts: Sequence[Prompt],
+        group: int,
+        script: Script,
+        draw: Callable[[bool], Tensor] | None = None,
     ) -> tuple[Tree, list[Answer]]:
+        """`draw` gives a uniform number for each answer. Without it the likeliest token is taken."""
         tree = Tree(self.backbone, prompts)
         answers = [Answer(row) for row in range(len(prompts)) for _ in range(group)]
         scripts = {index: script(answer) for index, answer in enumerate(answers)}
@@ -166,13 +180,11 @@ class Writer:
             if not waiting:
                 return tree, answers
             tree.advance()
-            # Drawn for every answer at once, so that sharing prompts does not change the samples.
-            draws = None if greedy else torch.rand(len(answers))
             for is_word in (True, False):
                 if some := [i for i, allowed in waiting.items() if (allowed is None) == is_word]:
                     hidden = torch.stack([tree.latest(answers[i].row, paths[i][-1]) for i in some])
                     log_probs = self.log_probs(hidden, [waiting[i] for i in some])
-                    picks = _pick(log_probs, None if draws is None else draws[some])
+                    picks = _pick(log_probs, draw(is_word)[some] if draw else None)
                     for index, pick in zip(some, picks, strict=True):
                         answer = answers[index]
                         answer.choices[len(answer.tokens)] = waiting[index]
