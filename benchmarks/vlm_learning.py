@@ -6,7 +6,11 @@ Each model takes about half an hour of one core, so with no model named this tra
 FOLDER holds the releases and the runs. Finished runs are read, not repeated.
 """
 
+import shutil
 import sys
+import time
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +20,19 @@ import torch
 from benchmarks import proxy_labels
 from benchmarks.vlm_grading import grading_release
 from models_eval.core import baselines
+from models_eval.core.hdr_vlm.sources import anchors
 from models_eval.core.training import registry
 from models_eval.core.training.agreement import agreement
 from models_eval.core.training.data import Dataset, read_release
+from models_eval.core.training.folder import ModelFolder
 from models_eval.core.training.request import Request
+from models_eval.core.training.trainer import train
 from models_eval.core.training.video import VideoLoader
-from models_eval.core.vlm.ablation import ablate
+from models_eval.core.vlm.ablation import variants
 
-SEEDS = (0, 1, 2)
+SEEDS, BATCH = (0, 1, 2), 14
+ALONE = "HDR-VLM, scored without the anchor"
+FURTHER = {"hdr-q": "GRPO with the HDR encoder", "hdr-vlm": ALONE}
 # One step at a rate of 0, so that the ranges of the features are measured.
 UNTRAINED = {
     "hdr-q": "encoder.steps=0 alignment_steps=0 steps=1 rate=0 projector_rate=0",
@@ -39,8 +48,6 @@ def srcc(predictions, examples) -> float:
 @torch.no_grad()
 def ridge_on_features(model_name: str, data: Dataset, loader: VideoLoader) -> float:
     """On the mean of the frozen features that the policy sees. Validation picks the penalty."""
-    from models_eval.core.hdr_vlm.sources import anchors
-
     model = registry.build(model_name, registry.config_of(model_name, "cpu"), 0)
     anchor_of = anchors(data) if model_name == "hdr-vlm" else {}
 
@@ -62,6 +69,30 @@ def ridge_on_features(model_name: str, data: Dataset, loader: VideoLoader) -> fl
     return srcc(test @ max(fits, key=lambda fit: srcc(val @ fit, data.val)), data.test)
 
 
+def without_test(release: Path, folder: Path) -> Path:
+    """A copy to train on. The test split is scored afterwards, in batches, which is faster."""
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        table = pd.read_csv(release / "stimuli.csv")
+        table[table.split != "test"].to_csv(folder / "stimuli.csv", index=False)
+        shutil.copy(release / "release.json", folder)
+        (folder / "clips").symlink_to(release.resolve() / "clips")
+    return folder
+
+
+@torch.no_grad()
+def test_answers(folder: ModelFolder, data: Dataset, loader: VideoLoader, alone: bool):
+    path = folder.path.with_name(f"{folder.path.name}{' alone' * alone}.csv")
+    if not path.exists():
+        model, test = folder.load(), data.test
+        if data.task == "grading" and not alone:
+            model.anchors = anchors(data)
+        batches = (test[start : start + BATCH] for start in range(0, len(test), BATCH))
+        verdicts = [verdict for batch in batches for verdict in model.verdicts(batch, loader)]
+        pd.DataFrame(verdicts, index=[example.name for example in test]).to_csv(path)
+    return pd.read_csv(path)
+
+
 def main(model: str = "", folder: Path = proxy_labels.DEFAULT_FOLDER.parent) -> None:
     if model not in UNTRAINED:
         print(__doc__)
@@ -72,26 +103,27 @@ def main(model: str = "", folder: Path = proxy_labels.DEFAULT_FOLDER.parent) -> 
         release = proxy_labels.proxy_release(folder / "vmaf-release")
     else:
         release = grading_release(folder / "grading-release")
-    data, title, cache = read_release(release), registry.MODELS[model].title, folder / "vlm-cache"
-    trained = Request(model, "cpu", folder / model, (release,), cache=cache)
-    settings = tuple(UNTRAINED[model].split())
-    untrained = Request(
-        model, "cpu", folder / f"{model}-untrained", (release,), None, settings, cache=cache
-    )
+    data, loader = read_release(release), VideoLoader(folder / "vlm-cache")
+    training = without_test(release, folder / model / "release")
+    labels, title = [example.score for example in data.test], registry.MODELS[model].title
+    table = variants(model) | {"Untrained": tuple(UNTRAINED[model].split())}
     rows = []
-    for seed in SEEDS:
-        runs = [(trained, title, title), (trained, "GRPO", "Plain GRPO")]
-        runs += [(untrained, title, "Untrained")]
-        for request, variant, name in runs:
-            [row] = ablate(request, [seed], [variant])
-            rows.append(row | {"variant": name})
-            print(rows[-1], file=sys.stderr, flush=True)
+    for names in ([title, "Untrained", "GRPO"], [FURTHER[model]]):
+        for seed, name in product(SEEDS, names):
+            alone = name == ALONE
+            run = title if alone else name
+            out = folder / model / f"{run} {seed}"
+            request = Request(model, "cpu", out, (training,), settings=table[run], seed=seed)
+            trained = train(replace(request, cache=loader.cache))
+            scores = test_answers(trained, data, loader, alone).score
+            rmse = ((scores - labels) ** 2).mean() ** 0.5
+            rows.append({"name": name, "srcc": srcc(scores, data.test), "rmse": rmse})
+            print(seed, rows[-1], f"{time.process_time():.0f} CPU s", file=sys.stderr, flush=True)
     print(f"{data.labels}\n\n| Model | Test SRCC by seed | Mean | RMSE |\n" + "| --- " * 4 + "|")
-    for name, runs in pd.DataFrame(rows).groupby("variant", sort=False):
-        seeds = ", ".join(f"{value:.2f}" for value in runs.srcc)
-        print(f"| {name} | {seeds} | {runs.srcc.mean():.2f} | {runs.rmse_raw.mean():.1f} |")
-    ridge = ridge_on_features(model, data, VideoLoader(cache))
-    print(f"| Ridge on the frozen features | | {ridge:.2f} | |")
+    for name, runs in pd.DataFrame(rows).groupby("name", sort=False):
+        by_seed = ", ".join(f"{value:.2f}" for value in runs.srcc)
+        print(f"| {name} | {by_seed} | {runs.srcc.mean():.2f} | {runs.rmse.mean():.1f} |")
+    print(f"| Ridge on the frozen features | | {ridge_on_features(model, data, loader):.2f} | |")
     for name, predictions in baselines.baselines(data).items():
         print(f"| {name} | | {srcc([predictions[e.name] for e in data.test], data.test):.2f} | |")
 

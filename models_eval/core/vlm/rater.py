@@ -12,7 +12,7 @@ from models_eval.core.training.agreement import agreement
 from models_eval.core.training.data import Example
 from models_eval.core.training.interface import Assessment, Figures, Model, Run
 from models_eval.core.training.video import VideoLoader
-from models_eval.core.vlm.answers import Scale
+from models_eval.core.vlm.answers import Scale, Verdict
 from models_eval.core.vlm.backbone import Backbone, Prompt
 from models_eval.core.vlm.features import cached
 from models_eval.core.vlm.settings import AnswerSettings
@@ -48,16 +48,15 @@ class Rater(Model):
     def prompt_for(self, clip: Path, loader: VideoLoader) -> Prompt:
         raise NotImplementedError
 
+    def verdicts(self, examples: Sequence[Example], loader: VideoLoader) -> list[Verdict]:
+        """Writing one answer takes nearly as long as writing several."""
+        return self.writer.judge([self.prompt_for(example.clip, loader) for example in examples])
+
     def validate(self, run: Run, batch: int) -> Figures:
-        """In batches, because writing one answer takes nearly as long as writing several."""
         examples = run.data.val
-
-        def scores(start: int) -> list[float | None]:
-            prompts = [self.prompt_for(e.clip, run.loader) for e in examples[start : start + batch]]
-            return [verdict.score for verdict in self.writer.judge(prompts)]
-
-        batches = run.share(scores, range(0, len(examples), batch))
-        return agreement(list(chain(*batches)), [example.score for example in examples])
+        batches = [examples[start : start + batch] for start in range(0, len(examples), batch)]
+        verdicts = chain(*run.share(lambda some: self.verdicts(some, run.loader), batches))
+        return agreement([v.score for v in verdicts], [example.score for example in examples])
 
     def judge(self, prompt: Prompt, **facts: Any) -> Assessment:
         [verdict] = self.writer.judge([prompt])

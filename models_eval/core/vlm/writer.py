@@ -164,7 +164,7 @@ class Writer:
         script: Script,
         draw: Callable[[bool], Tensor] | None = None,
     ) -> tuple[Tree, list[Answer]]:
-        """`draw` gives a uniform number for each answer. Without it the likeliest token is taken."""
+        """`draw` gives a uniform number for each answer. Without it, take the likeliest token."""
         tree = Tree(self.backbone, prompts)
         answers = [Answer(row) for row in range(len(prompts)) for _ in range(group)]
         scripts = {index: script(answer) for index, answer in enumerate(answers)}
