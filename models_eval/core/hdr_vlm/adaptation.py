@@ -35,7 +35,7 @@ class Adaptation:
     def stages(self, parts: list[Weights], prepare: Callable[[], None]) -> list[Stage]:
         """`parts` are the weights of the tower, the projector and the decoder."""
         settings = self.settings
-        rates = settings.rate, settings.projector_rate, settings.rate
+        rates = settings.tower_rate, settings.projector_rate, settings.rate
         groups = list(zip(parts, rates, strict=True))
         plan = [
             ("tower", settings.tower_steps, groups[:1]),

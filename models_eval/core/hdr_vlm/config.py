@@ -26,10 +26,12 @@ class AdaptationSettings:
     micro_batch: int = 1
     rate: float = 1e-5
     projector_rate: float = 1e-5
+    tower_rate: float = 1e-5
 
     def __post_init__(self) -> None:
         require(self, 1, "pairs", "batch", "micro_batch")
-        require(self, 0, "tower_steps", "projector_steps", "all_steps", "rate", "projector_rate")
+        require(self, 0, "tower_steps", "projector_steps", "all_steps")
+        require(self, 0, "rate", "projector_rate", "tower_rate")
 
     @property
     def steps(self) -> int:
@@ -70,8 +72,8 @@ class Config:
     policy: PolicySettings = field(default_factory=lambda: PolicySettings(group=5))
     adaptation: AdaptationSettings = field(default_factory=AdaptationSettings)
     rewards: RewardSettings = field(default_factory=RewardSettings)
-    adapter: bool = False  # a linear map after the projector, which trains in its place
-    adapter_rate: float = 3e-4  # in stage 2
+    adapter: bool = False  # show B less A through a linear map, which trains as the projector
+    adapter_rate: float = 6e-4  # in stage 2
     frames: int = 4
     versions: int = 14  # of one source, in a step
     anchor_dropout: float = (
@@ -124,22 +126,23 @@ PRESETS = {
         ),
         policy=PolicySettings(group=32, micro_batch=8),
         adaptation=AdaptationSettings(
-            pairs=2000,
+            pairs=160,
             question="Describe B.",
             brief=True,
             tower_layers=1,
-            tower_steps=3,
-            projector_steps=37,
-            all_steps=10,
-            batch=12,
-            micro_batch=12,
-            rate=3e-5,
-            projector_rate=1e-3,
+            tower_steps=2,
+            projector_steps=3,
+            all_steps=15,
+            batch=8,
+            micro_batch=8,
+            rate=2e-4,
+            projector_rate=2e-4,
+            tower_rate=1e-5,
         ),
         adapter=True,
         frames=1,
         versions=7,
-        steps=64,
+        steps=48,
         rate=5e-4,
         validate_every=0,
     ),

@@ -54,7 +54,8 @@ class HdrVlm(Rater):
 
     def prompt(self, a: Tensor | None, b: Tensor, question: str) -> Prompt:
         if self.adapter:
-            a, b = None if a is None else self.adapter(a), self.adapter(b)
+            # What sets one scene apart from another dwarfs a grade, and cancels in a difference.
+            a, b = None, self.adapter(b if a is None else b - a + self.adapter.mean)
         return self.backbone.prompt(*([] if a is None else ["A", a]), "B", b, question)
 
     def prompt_for(self, clip: Path, loader: VideoLoader, anchor: Path | None = None) -> Prompt:

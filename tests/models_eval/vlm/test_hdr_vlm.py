@@ -127,6 +127,19 @@ def test_each_stage_changes_only_its_own_weights(tmp_path, monkeypatch, grading_
     }
 
 
+def test_the_adapter_stands_for_the_projector_on_a_cut_tower(
+    tmp_path, monkeypatch, grading_release
+):
+    settings = (*SHORT, "adapter=true", "backbone.tower_depth=1")
+    request = tiny_request("hdr-vlm", tmp_path / "model", grading_release, settings=settings)
+    changed = changes_by_stage(monkeypatch, request)
+    adapter = {"adapter.linear.weight", "adapter.linear.bias"}
+    assert changed["projector"] - changed["tower"] == adapter
+    assert parts_of(changed["preference"] - adapter) == {"lora"}
+    assert changed["preference"] > adapter
+    assert all(".layers.0." in name or "post_layernorm" in name for name in changed["tower"])
+
+
 def test_the_paper_preset_takes_its_steps_on_a_small_qwen(tmp_path, grading_release):
     small = ("backbone.name=random:qwen", "backbone.frame_size=32", "answers.tokens=3", "steps=1")
     small += ("frames=1", "adaptation.batch=1")

@@ -1,5 +1,6 @@
 """Writing answers, and the policy-gradient step."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -114,6 +115,14 @@ def test_guided_answers_are_well_formed_and_average_to_the_expected_score(scale)
     assert set(scores) <= set(range(scale.low, scale.high + 1))
     assert len(set(scores)) > 12
     assert writer.judge(prompts)[0].score == pytest.approx(scores.mean(), abs=scores.std() / 12)
+
+
+def test_a_group_can_share_its_reasoning_and_differ_in_its_scores():
+    backbone = adapted()
+    writer = Writer(backbone, replace(GUIDED, one_reasoning=True), SCALE)
+    verdicts = [writer.read(answer) for answer in writer.sample([backbone.prompt("A")] * 2, 8)[1]]
+    assert [len({v.reasoning for v in some}) for some in (verdicts[:8], verdicts)] == [1, 2]
+    assert len({verdict.score for verdict in verdicts[:8]}) > 2
 
 
 def test_malformed_answers_are_counted_and_get_no_score():
