@@ -21,7 +21,6 @@ CASES = {
     "16 pooled frames, top 8 layers": (16, 1, 8),
     "8 frames of 256 px, all layers": (8, 0, None),
 }
-REPEATS = 2
 
 
 def step(writer: Writer, seen: torch.Tensor, share: bool) -> tuple[float, torch.Tensor]:
@@ -53,10 +52,7 @@ def main() -> None:
                 weight.requires_grad_().data.normal_(0, 0.01)
             seen = backbone.look(backbone.trunk(torch.rand(frames, 3, size, size)))
             writer = Writer(backbone, ANSWERS, Scale(0, 100, digits=2))
-            (shared, ours), (apart, theirs) = (
-                min((step(writer, seen, share) for _ in range(REPEATS)), key=lambda run: run[0])
-                for share in (True, False)
-            )
+            (shared, ours), (apart, theirs) = step(writer, seen, True), step(writer, seen, False)
             # In bf16, rounding can tip a draw, and then the two learn from different answers.
             gap = f"{(ours - theirs).norm() / theirs.norm():.0e}" if precision == "fp32" else ""
             cells = f"{shared:.2f} s | {apart:.2f} s | {apart / shared:.1f} | {gap}"

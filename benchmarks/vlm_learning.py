@@ -69,12 +69,12 @@ def ridge_on_features(model_name: str, data: Dataset, loader: VideoLoader) -> fl
     return srcc(test @ max(fits, key=lambda fit: srcc(val @ fit, data.val)), data.test)
 
 
-def without_test(release: Path, folder: Path) -> Path:
+def train_only(release: Path, folder: Path) -> Path:
     """A copy to train on. The test split is scored afterwards, in batches, which is faster."""
     if not folder.exists():
         folder.mkdir(parents=True)
         table = pd.read_csv(release / "stimuli.csv")
-        table[table.split != "test"].to_csv(folder / "stimuli.csv", index=False)
+        table[table.split == "train"].to_csv(folder / "stimuli.csv", index=False)
         shutil.copy(release / "release.json", folder)
         (folder / "clips").symlink_to(release.resolve() / "clips")
     return folder
@@ -104,7 +104,7 @@ def main(model: str = "", folder: Path = proxy_labels.DEFAULT_FOLDER.parent) -> 
     else:
         release = grading_release(folder / "grading-release")
     data, loader = read_release(release), VideoLoader(folder / "vlm-cache")
-    training = without_test(release, folder / model / "release")
+    training = train_only(release, folder / model / "release")
     labels, title = [example.score for example in data.test], registry.MODELS[model].title
     table = variants(model) | {"Untrained": tuple(UNTRAINED[model].split())}
     rows = []

@@ -142,7 +142,7 @@ PRESETS = {
         adapter=True,
         frames=1,
         versions=7,
-        steps=48,
+        steps=32,
         rate=5e-4,
         validate_every=0,
     ),
