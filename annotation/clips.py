@@ -8,12 +8,13 @@ import hashlib
 import random
 import shutil
 import struct
-import threading
+from pathlib import Path
 from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from annotation.made_once import made_once
 from annotation.models import Role, Session, Trial
 from common import storage
 from studies.core.protocols import Scale
@@ -26,9 +27,6 @@ Clip = dict[str, Any]
 # Long enough to read, however short the study's own clips are.
 SHORTEST_TRAP_SECONDS = 3
 BOX_HEADER_BYTES = 8
-
-# At a launch many raters want the same new card at once. One encodes it, and the rest wait.
-_encoding = threading.Lock()
 
 
 def plain(rendition: Rendition) -> Clip:
@@ -72,15 +70,13 @@ def file_of(trial: Trial, index: int) -> str:
 
 
 def _card_file(card: dict[str, Any]) -> str:
-    name = f"traps/{hashlib.sha256(repr(sorted(card.items())).encode()).hexdigest()}.mp4"
-    with _encoding:
-        if not default_storage.exists(name):
-            from annotation.core.trap import Card, encode
+    def write(path: Path) -> None:
+        from annotation.core.trap import Card, encode
 
-            with storage.scratch_folder() as folder:
-                encode(Card(**card), folder / "trap.mp4")
-                storage.store(folder / "trap.mp4", name)
-    return name
+        encode(Card(**card), path)
+
+    digest = hashlib.sha256(repr(sorted(card.items())).encode()).hexdigest()
+    return made_once(f"traps/{digest}.mp4", write)
 
 
 def _store_padded(original: str, name: str, size: int) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import connection, transaction
 from django.http import Http404
 from django.utils import timezone
 
@@ -14,6 +13,7 @@ from annotation import clips
 from annotation.entrances import OPEN, entrance_of
 from annotation.models import Rater, Session
 from annotation.screening import is_barred, screen_session
+from common.database.statements import fetch
 from common.refusal import Refusal
 from studies import plan
 from studies.models import Study
@@ -71,12 +71,8 @@ def start_preview(study: Study) -> Session:
     return Session.with_previews.create(study=study, rater=rater, channel="preview", preview=True)
 
 
-def _with_context() -> QuerySet[Session]:
-    return Session.with_previews.select_related("study", "device_check")
-
-
 def find(session_id: int) -> Session:
-    if session := _with_context().filter(pk=session_id).first():
+    if session := fetch(Session, "study", "device_check", pk=session_id):
         return session
     raise Http404
 
@@ -85,11 +81,9 @@ def find(session_id: int) -> Session:
 def locked(session_id: int) -> Iterator[Session]:
     """A transaction in which nothing else changes the session: not a second tab, not expiry."""
     with transaction.atomic():
-        try:
-            session = _with_context().select_for_update(of=["self"]).get(pk=session_id)
-        except Session.DoesNotExist:
-            raise Http404 from None
-        yield session
+        if connection.features.has_select_for_update:
+            list(Session.with_previews.select_for_update().filter(pk=session_id).values("pk"))
+        yield find(session_id)
 
 
 def save(session: Session, *fields: str) -> None:

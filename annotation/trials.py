@@ -11,6 +11,8 @@ from annotation import clips, sessions
 from annotation.core.playback import LEAST_SHARE_OF_DURATION, Playback
 from annotation.gate.services import recheck
 from annotation.models import ClipReport, Role, Session, Trial, Vote
+from common.database.groups import commit_with_others
+from common.database.statements import fetch, insert, update
 from common.refusal import Refusal
 from studies import plan
 from studies.core.order import PlannedTrial
@@ -37,10 +39,11 @@ def deal(session: Session) -> None:
         planned = plan.reserve(study, session.pk, session.rater_id, training=training)
     wanted = {rendition for trial in planned for rendition in trial.rendition_ids}
     renditions = Rendition.objects.defer("metrics").in_bulk(wanted)
-    trials = Trial.objects.bulk_create(
+    trials = [
         _trial(session, position, trial, [renditions[pk] for pk in trial.rendition_ids])
         for position, trial in enumerate(planned)
-    )
+    ]
+    insert(trials)
     session.trial_count = len(trials)
     sessions.save(session, "trial_count")
     _turn_to(session, trials[0])
@@ -64,6 +67,10 @@ def _trial(session: Session, position: int, planned: PlannedTrial, shown: list[R
     return trial
 
 
+def at(session: Session, position: int) -> Trial | None:
+    return fetch(Trial, session=session.pk, position=position)
+
+
 def slider_start(session: Session, position: int) -> int:
     scale = session.study.design.scale
     return random.Random(f"{session.seed} {position}").randint(int(scale.low), int(scale.high))
@@ -71,9 +78,7 @@ def slider_start(session: Session, position: int) -> int:
 
 def _turn_to(session: Session, trial: Trial | None) -> bool:
     """Move on to a trial, or past the last. False if the session has changed since it was read."""
-    unchanged = Session.with_previews.filter(
-        pk=session.pk, state=Session.State.ACTIVE, position=session.position
-    )
+    unchanged = {"id": session.pk, "state": Session.State.ACTIVE, "position": session.position}
     now = timezone.now()
     changes = {"turn_started_at": now, "last_seen_at": now}
     if trial:
@@ -83,7 +88,7 @@ def _turn_to(session: Session, trial: Trial | None) -> bool:
         progress = {"position": session.trial_count, "stage": Stage.QUESTIONNAIRE}
     for name, value in (changes | progress).items():
         setattr(session, name, value)
-    return bool(unchanged.update(**changes, **progress))
+    return bool(update(Session, unchanged, **changes, **progress))
 
 
 def _finish_if_done(session: Session) -> None:
@@ -97,9 +102,9 @@ def _due(session: Session, position: int) -> tuple[Trial, Trial | None]:
     rating = session.state == Session.State.ACTIVE and (not check or check.passed)
     if not (rating and position == session.position < session.trial_count):
         raise OutOfTurn("This clip is not the one that is due. Reload the page to go on.")
-    pair = Trial.objects.filter(session=session, position__in=[position, position + 1])
-    trial, *following = pair.order_by("position")
-    return trial, next(iter(following), None)
+    trial, following = (at(session, one) for one in (position, position + 1))
+    assert trial
+    return trial, following
 
 
 def cast(
@@ -133,13 +138,20 @@ def cast(
         seconds=seconds,
         playback=playback,
     )
-    # SQLite has one writer at a time, so only the writes are in the transaction.
-    with transaction.atomic():
-        if _turn_to(session, following):
-            if not session.preview:
-                vote.save()
-            _finish_if_done(session)
+
+    def store() -> bool:
+        if (turned := _turn_to(session, following)) and not session.preview:
+            insert([vote])
+        return turned
+
+    if following:
+        if commit_with_others(store):
             return trial
+    else:
+        with transaction.atomic():
+            if store():
+                _finish_if_done(session)
+                return trial
     # A twin of this request, or expiry, came first.
     session.refresh_from_db()
     return cast(session, position, answer, playback, display)

@@ -90,7 +90,7 @@ TEMPLATES = [
 ]
 
 SQLITE = {
-    "ENGINE": "django.db.backends.sqlite3",
+    "ENGINE": "common.database",
     "NAME": HOME / "nitjury.sqlite3",
     "OPTIONS": {
         # A DEFERRED transaction that starts to write fails at once when another writer is active.

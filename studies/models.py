@@ -1,5 +1,7 @@
+import json
 import secrets
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -18,6 +20,12 @@ def new_public_id() -> str:
 
 def new_seed() -> int:
     return secrets.randbits(62)
+
+
+@lru_cache(maxsize=64)
+def _checked_design(text: str) -> Design:
+    """Each of a rater's requests needs the design, and checking it costs more than reading it."""
+    return Design.from_dict(json.loads(text))
 
 
 class Study(Owned):
@@ -50,7 +58,7 @@ class Study(Owned):
     @property
     def design(self) -> Design:
         if self._parsed is None or self._parsed[0] is not self.stored_design:
-            self._parsed = self.stored_design, Design.from_dict(self.stored_design)
+            self._parsed = self.stored_design, _checked_design(json.dumps(self.stored_design))
         return self._parsed[1]
 
     @design.setter

@@ -131,7 +131,7 @@ class Migration(migrations.Migration):
                 ('use_reasons', models.JSONField(blank=True, default=list)),
                 ('measures', models.JSONField(blank=True, default=dict)),
                 ('device_check', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='session', to='annotation.devicecheck')),
-                ('rater', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='sessions', to='annotation.rater')),
+                ('rater', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='sessions', to='annotation.rater')),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='sessions', to='studies.study')),
             ],
         ),
@@ -269,6 +269,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='session',
             index=models.Index(fields=['state', 'last_seen_at'], name='annotation__state_6631cf_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='session',
+            index=models.Index(fields=['rater', 'study'], name='session_rater'),
         ),
         migrations.AddConstraint(
             model_name='session',

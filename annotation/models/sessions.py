@@ -42,7 +42,9 @@ class Session(models.Model):
         DONE = 6
 
     study = models.ForeignKey(Study, on_delete=models.CASCADE, related_name="sessions")
-    rater = models.ForeignKey(Rater, on_delete=models.PROTECT, related_name="sessions")
+    rater = models.ForeignKey(
+        Rater, on_delete=models.PROTECT, related_name="sessions", db_index=False
+    )
     channel = models.CharField(max_length=30, default="open")
     preview = models.BooleanField(default=False)
     seed = models.BigIntegerField(default=new_seed)
@@ -83,7 +85,11 @@ class Session(models.Model):
                 fields=["study", "rater"], condition=Q(state="active"), name="one_active_session"
             )
         ]
-        indexes = [models.Index(fields=["state", "last_seen_at"])]
+        indexes = [
+            models.Index(fields=["state", "last_seen_at"]),
+            # Given one index on each, SQLite looks for a rater among all of the study's sessions.
+            models.Index(fields=["rater", "study"], name="session_rater"),
+        ]
 
     def __str__(self) -> str:
         return f"Session {self.pk}"

@@ -12,7 +12,6 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from annotation import clips, sessions, steps, tokens, trials
-from annotation.models import Trial
 from annotation.rating import bodies, limits, replies
 from common import storage
 from common.refusal import Refusal
@@ -96,7 +95,7 @@ def clip(request: HttpRequest, session_id: int, position: int, index: int) -> Ht
     session = sessions.find(session_id)
     if steps.current(session) != "trial" or position - session.position not in (0, 1):
         raise Http404
-    trial = Trial.objects.filter(session=session, position=position).first()
+    trial = trials.at(session, position)
     if not trial or index >= len(trial.clips):
         raise Http404
     return storage.serve(request, clips.file_of(trial, index), "video/mp4")

@@ -1,5 +1,6 @@
 """The long-running processes. `nitjury serve` starts them all; a deployment starts each one."""
 
+import gc
 import os
 import signal
 import threading
@@ -56,8 +57,12 @@ def web(bind: str, workers: int) -> None:
                 self.cfg.set(name, value)
 
         def load(self) -> Any:
+            from django.urls import reverse
+
             from nitjury.wsgi import application
 
+            reverse("admin:index")  # Imports every view, which a worker's first rater would await.
+            gc.freeze()  # Or each full collection would stop all requests to walk the modules.
             return application
 
     Server().run()

@@ -86,9 +86,9 @@ def test_a_vote_for_a_later_trial_is_refused(rater):
     assert rater.watch().send("votes", **rater.ballot() | {"position": 1}).status_code == 409
 
 
-def test_a_vote_takes_four_queries_and_its_transaction(rater, django_assert_max_num_queries):
+def test_a_vote_takes_five_queries_and_its_transaction(rater, django_assert_max_num_queries):
     ballot = rater.watch().ballot()
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         rater.post("votes", **ballot)
 
 

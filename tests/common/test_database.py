@@ -1,0 +1,104 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from django.db import OperationalError, connection, transaction
+from django.forms import model_to_dict
+
+from common.database import groups
+from common.database.statements import fetch, insert, update
+from common.models import Job
+from tests.support.installation import wait_until
+
+on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues by itself.")
+
+
+def new_job(label="A job", **fields):
+    return Job(kind="test", label=label, queue="default", attempts_left=1, **fields)
+
+
+def on_own_connection(work, *arguments):
+    try:
+        return work(*arguments)
+    finally:
+        connection.close()
+
+
+@pytest.mark.django_db
+def test_statements_agree_with_the_orm(researcher):
+    insert([new_job(owner=researcher, arguments={"a": [1, "%s"]}), new_job(progress=0.5)])
+    owned, unowned = Job.objects.order_by("pk")
+    assert owned.arguments == {"a": [1, "%s"]}
+    for job in (owned, unowned):
+        found = fetch(Job, "owner", pk=job.pk)
+        assert model_to_dict(found) == model_to_dict(job)
+        assert (found.created_at, found.owner) == (job.created_at, job.owner)
+    assert fetch(Job, "owner", pk=owned.pk).owner.date_joined == researcher.date_joined
+    assert fetch(Job, pk=owned.pk, attempts_left=1) == owned
+    assert fetch(Job, pk=owned.pk, attempts_left=2) is None
+
+    assert update(Job, {"id": owned.pk, "state": "running"}, attempt=1) == 0
+    assert update(Job, {"id": owned.pk, "state": "queued"}, started_at=owned.created_at) == 1
+    assert list(Job.objects.filter(started_at=owned.created_at, attempt=0)) == [owned]
+
+
+def send_as_one_group(writes):
+    with ThreadPoolExecutor(len(writes)) as pool, transaction.atomic():
+        sent = [pool.submit(on_own_connection, groups.commit_with_others, one) for one in writes]
+        wait_until(lambda: groups._leading.locked() and len(groups._waiting) == len(writes) - 1)
+        assert not any(one.done() for one in sent)
+    return sent
+
+
+@on_sqlite
+@pytest.mark.django_db(transaction=True)
+def test_waiting_writes_share_a_commit_and_get_their_own_results():
+    def write(label):
+        insert([new_job(label)])
+        return label, threading.get_ident()
+
+    sent = send_as_one_group([lambda label=label: write(label) for label in "abcd"])
+    labels, threads = zip(*(one.result() for one in sent), strict=True)
+    assert labels == tuple("abcd")
+    assert len(set(threads)) == 1
+    assert Job.objects.count() == 4
+
+
+@on_sqlite
+@pytest.mark.django_db(transaction=True)
+def test_no_write_of_an_undone_group_is_acknowledged():
+    sent = send_as_one_group([new_job().save, lambda: 1 / 0, new_job().save])
+    assert all(isinstance(one.exception(), ZeroDivisionError) for one in sent)
+    assert not Job.objects.exists()
+    groups.commit_with_others(new_job().save)
+    assert Job.objects.count() == 1
+
+
+def turn_is_free():
+    script = "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    command = [sys.executable, "-S", "-c", script, f"{connection.settings_dict['NAME']}-writer"]
+    return not subprocess.run(command, capture_output=True).returncode
+
+
+@on_sqlite
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("ending", [lambda: None, lambda: 1 / 0, lambda: connection.close()])
+def test_a_transaction_holds_the_turn_until_it_ends_in_any_way(ending):
+    with suppress(ZeroDivisionError), transaction.atomic():
+        assert not turn_is_free()
+        ending()
+    assert turn_is_free()
+
+
+@on_sqlite
+@pytest.mark.django_db(transaction=True)
+def test_a_writer_gives_up_after_the_timeout(monkeypatch):
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0.05)
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        late = pool.submit(on_own_connection, groups.commit_with_others, new_job().save)
+        assert isinstance(late.exception(), OperationalError)
+    assert not groups._waiting
+    assert not Job.objects.exists()
