@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 
 from aggregation.models import Score, Scoring
 from aggregation.services.votes import recipe_for, votes_of
+from common.database.statements import insert
 from common.jobs.run import Run
 from common.models import Job
 from common.refusal import Refusal
@@ -73,12 +74,13 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
         created_by=run.job.owner,
     )
     scores = [
-        Score(scoring=scoring, stimulus_id=stimulus_id, **row)
-        for stimulus_id, row in zip(ids, rows, strict=True)
+        Score(stimulus_id=stimulus_id, **row) for stimulus_id, row in zip(ids, rows, strict=True)
     ]
     with run.writing():
         scoring.save()
-        Score.objects.bulk_create(scores, batch_size=5000)
+        for score in scores:
+            score.scoring_id = scoring.pk
+        insert(scores)  # On SQLite, raters' votes wait for this transaction.
     return scoring
 
 

@@ -72,6 +72,18 @@ class CollectionPage(Page):
             return redirect(admin_url(obj))
         return super().response_add(request, obj, post_url_continue)
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Counts, where Django would load and list every source, rendition and stimulus."""
+        chosen = Collection.objects.filter(pk__in=[one.pk for one in objs])
+        counts = {
+            "collections": len(objs),
+            "sources": Source.objects.filter(collection__in=chosen).count(),
+            "renditions": chosen.aggregate(n=Count("sources__renditions"))["n"],
+        }
+        studied = chosen.filter(study__isnull=False).distinct()
+        in_the_way = [f"A study of “{collection}”" for collection in studied]
+        return list(map(str, objs)), counts, set(), in_the_way
+
     def delete_model(self, request: HttpRequest, obj: Collection) -> None:
         services.delete_collection(obj)
 

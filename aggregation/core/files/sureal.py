@@ -142,13 +142,20 @@ def write_sureal(
     as_python: bool = False,
 ) -> None:
     """Write ratings as a sureal data set. A rater's repeated votes on a clip become a list."""
-    stimuli = votes["stimulus"].astype(str)
-    contents = dict(zip(stimuli, votes.get("content", stimuli).astype(str), strict=True))
-    opinions: dict[str, dict[str, list[float]]] = {stimulus: {} for stimulus in sorted(contents)}
+    stimuli, clips = votes["stimulus"].astype(str), votes.drop_duplicates("stimulus", keep="last")
+    names = clips["stimulus"].astype(str)
+    contents = dict(zip(names, clips.get("content", names).astype(str), strict=True))
+    opinions: dict[str, dict[str, Any]] = {stimulus: {} for stimulus in sorted(contents)}
     for stimulus, rater, score in zip(
         stimuli.tolist(), votes["rater"].astype(str).tolist(), votes["score"].tolist(), strict=True
     ):
-        opinions[stimulus].setdefault(rater, []).append(score)
+        given = opinions[stimulus]
+        if rater not in given:
+            given[rater] = score
+        elif isinstance(given[rater], list):
+            given[rater].append(score)
+        else:
+            given[rater] = [given[rater], score]
     ids = {content: number for number, content in enumerate(sorted(set(contents.values())))}
     paths = {contents[stimulus]: stimulus for stimulus in references if stimulus in contents}
     dataset = {
@@ -164,7 +171,7 @@ def write_sureal(
                 "content_id": ids[contents[stimulus]],
                 "path": stimulus,
                 "stimulus": stimulus,
-                "os": {rater: v[0] if len(v) == 1 else v for rater, v in by_rater.items()},
+                "os": by_rater,
             }
             for number, (stimulus, by_rater) in enumerate(opinions.items())
         ],
