@@ -1,22 +1,32 @@
-"""The rater's path on a real `nitjury serve`, with 44,276 stimuli and 1.5 million votes."""
+"""The rater's path on a real `nitjury serve`, with 1.5 million votes and 2,400 raters at once.
 
-import http.client
-import json
+`python -m benchmarks.rating [sqlite] [postgres] [browser]` runs the named parts, or all of them.
+"""
+
+import argparse
+import asyncio
 import os
 import shutil
 import statistics
-import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
 from pathlib import Path
 from urllib.parse import urlparse
 
-from nitjury.commands.database import open_database
-from tests.support.installation import served
+import psutil
 
-SOURCES, RATERS, VOTES_EACH = 11_069, 6_000, 250
-SESSIONS, CLIPS_A_SESSION, VOTES_A_SECOND = 100, 40, 200
+from benchmarks.scale_data import apart, opened
+from tests.support.installation import served, wait_until
+
 CLIPS_IN_BROWSER = 12
+FIGURES = {
+    "vote": ("A vote", "p99 250 ms"),
+    "clip": ("Fetching the next clip", ""),
+    "enter": ("Entering by the link", "100 ms"),
+    "step": ("A step of consent, the quiz or the device checks", ""),
+    "deal": ("Reserving and ordering a session's trials", "100 ms"),
+    "finish": ("Finishing and screening a session", ""),
+}
 NOTE_GAPS = """
 window.gaps = [];
 addEventListener("submit",
@@ -35,97 +45,46 @@ def spread(seconds):
     return f"median {1000 * statistics.median(seconds):.0f} ms, p99 {1000 * slowest:.0f} ms"
 
 
-def large_study(owner):
-    from django.db import connection, transaction
-
-    from annotation.models import Rater, Session
-    from tests.support.studies import live_study, make_collection
-
-    # The clips are a moment long, so that the server's clock lets the votes come at any rate.
-    collection = make_collection(owner, SOURCES, duration=0.001)
-    gate = {"headroom": False}
-    design = {"clips_per_session": CLIPS_A_SESSION, "trap_rate": 0, "training_clips": 0}
-    study = live_study(owner, collection=collection, gate=gate, questionnaire=[], **design)
-    stimuli = list(study.stimuli.values_list("pk", flat=True))
-    raters = Rater.objects.bulk_create(Rater() for _ in range(RATERS))
-    sessions = Session.objects.bulk_create(
-        Session(study=study, rater=rater, state="finished", use=True) for rater in raters
-    )
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.executemany(
-            "INSERT INTO annotation_vote (session_id, stimulus_id, score, role, fault, cast_at) "
-            "VALUES (%s, %s, %s, 'test', '', CURRENT_TIMESTAMP)",
-            (
-                (session.pk, stimuli[(session.pk * VOTES_EACH + n) * 7919 % len(stimuli)], n % 101)
-                for session in sessions
-                for n in range(VOTES_EACH)
-            ),
-        )
-    return study
+def cpu_seconds(processes):
+    return sum(sum(process.cpu_times()[:4]) for process in processes)
 
 
-def request(server, path, body=None):
-    connection = http.client.HTTPConnection(urlparse(server.url).netloc)
-    started = time.perf_counter()
-    connection.request("GET" if body is None else "POST", path, body and json.dumps(body))
-    response = connection.getresponse()
-    assert response.status in (200, 303), response.read()
-    response.read()
-    connection.close()
-    return time.perf_counter() - started, response
+def hold_the_rate(engine, votes_a_second, seconds):
+    with opened("full", engine):
+        from annotation.models import Vote
+        from benchmarks.scale_load import Crowd, raters_of
+        from common.models import Job
+        from studies.models import Study
+
+        study, latest = Study.objects.get(), Vote.objects.latest("pk").pk
+        raters = deque(raters_of(study))
+        with serving() as server:
+            # Once each periodic job has run, the workers have finished starting.
+            wait_until(Job.objects.filter(kind="annotation.screen").exists)
+            wait_until(lambda: not Job.objects.filter(state__in=Job.ACTIVE).exists())
+            family = psutil.Process(server.process.pid).children(recursive=True)
+            web = [process for process in family if "web" in process.cmdline()]
+            crowd, load = Crowd(urlparse(server.url).port), os.getloadavg()[0]
+            before = cpu_seconds(web), time.process_time(), psutil.cpu_percent()
+            asyncio.run(crowd.run(study, raters, votes_a_second, seconds))
+            used = cpu_seconds(web) - before[0], time.process_time() - before[1]
+            busy = psutil.cpu_percent()
+            screened = Job.objects.filter(kind="annotation.screen", result__studies=1).exists()
+        sent = round(votes_a_second * seconds)
+        row(f"**{engine}**, {votes_a_second} votes a second for {seconds:g} s", "", "")
+        for kind, (figure, target) in FIGURES.items():
+            row(figure, spread(crowd.seconds[kind]), target)
+        row("Votes acknowledged and stored once", f"{crowd.stored(latest):,} of {sent:,}", "all")
+        row("Failed requests", dict(crowd.failures) or "none", "none")
+        row("The whole study was screened meanwhile", "yes" if screened else "no", "")
+        each = [f"{1000 * cpu / sent:.1f} ms" for cpu in used]
+        row("CPU for each vote, with all the above", "web {}, crowd {}".format(*each), "")
+        row("The machine", f"{busy:.0f}% busy; load average {load:.1f} at the start", "")
 
 
-def start_sessions(server, study):
-    """Times the two requests that start a session. The steps between them run in this process."""
-    from django.test import Client
-
-    from tests.support.gate import pass_gate
-    from tests.support.rating import ApiRater
-
-    raters, entering, dealing = [], [], []
-    for _ in range(SESSIONS):
-        seconds, response = request(server, f"/rate/{study.public_id}/", {})
-        entering.append(seconds)
-        rater = ApiRater(response.headers["Location"], Client(HTTP_HOST="localhost"))
-        pass_gate(rater.client, rater.go_to("gate").state["gate"])
-        dealing.append(request(server, rater.path + "state")[0])
-        raters.append(rater.refresh())
-    row("Entering by the link", spread(entering), "100 ms")
-    row("Reserving and ordering a session's trials", spread(dealing), "100 ms")
-    return raters
-
-
-def hold_the_rate(server, raters):
-    """Votes are due at a fixed rate, and each is timed from when it was due."""
-    from annotation.models import Vote
-
-    ballots = [(rater.path, rater.ballot(0), rater.session.trial_count) for rater in raters]
-    start = time.perf_counter() + 0.5
-
-    def rate(index):
-        path, ballot, count = ballots[index]
-        delays = []
-        for position in range(count):
-            # Sessions begin at different times, so that they do not all end in the same second.
-            due = start + ((position + index % 10) * len(raters) + index) / VOTES_A_SECOND
-            time.sleep(max(due - time.perf_counter(), 0.002))
-            request(server, path + "votes", ballot | {"position": position, "score": 2 * position})
-            delays.append(time.perf_counter() - due)
-        return delays
-
-    with ThreadPoolExecutor(len(raters)) as pool:
-        delays = [delay for some in pool.map(rate, range(len(raters))) for delay in some]
-    stored = Vote.objects.filter(trial__isnull=False).count()
-    measured = f"{spread(delays)}; {stored:,} of {len(delays):,} stored"
-    row(f"A vote, at {VOTES_A_SECOND} a second", measured, "p99 250 ms, none lost")
-
-
-def read_votes(study):
-    from annotation.votes import used_ratings
-
-    started = time.perf_counter()
-    count = len(used_ratings(study))
-    row(f"Reading {count:,} used votes", f"{time.perf_counter() - started:.1f} s", "a few seconds")
+def serving():
+    database = os.environ.get("NITJURY_DATABASE_URL", "")
+    return served(Path(os.environ["NITJURY_HOME"]), DATABASE_URL=database)
 
 
 def gap_between_clips(server, owner):
@@ -151,20 +110,26 @@ def gap_between_clips(server, owner):
     row("From a vote to the next 1080p clip's first frame", spread(gaps), "200 ms")
 
 
-def main():
-    with tempfile.TemporaryDirectory() as home:
-        os.environ |= {"NITJURY_HOME": home, "DJANGO_ALLOW_ASYNC_UNSAFE": "true"}
-        open_database()
+def in_a_browser():
+    with opened("full"), serving() as server:
         from django.contrib.auth.models import User
 
-        owner = User.objects.create_user("researcher")
-        study = large_study(owner)
-        print("| Figure | Measured | Target |\n| --- | --- | --- |")
-        read_votes(study)
-        with served(Path(home)) as server:
-            time.sleep(10)  # The workers are still importing.
-            hold_the_rate(server, start_sessions(server, study))
-            gap_between_clips(server, owner)
+        os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop here.
+        gap_between_clips(server, User.objects.get(username="researcher"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["sqlite", "postgres", "browser"])
+    parser.add_argument("--rate", type=int, default=200, help="Votes a second.")
+    parser.add_argument("--seconds", type=float, default=65, help="Screening comes once in 60.")
+    options = parser.parse_args()
+    print("| Figure | Measured | Target |\n| --- | --- | --- |", flush=True)
+    for part in options.parts:
+        if part == "browser":
+            apart(in_a_browser)
+        else:
+            apart(hold_the_rate, part, options.rate, options.seconds)
 
 
 if __name__ == "__main__":
