@@ -11,6 +11,7 @@ import statistics
 import time
 from collections import deque
 from pathlib import Path
+from threading import Timer
 from urllib.parse import urlparse
 
 import psutil
@@ -66,6 +67,8 @@ def hold_the_rate(engine, votes_a_second, seconds):
             web = [process for process in family if "web" in process.cmdline()]
             crowd, load = Crowd(urlparse(server.url).port), os.getloadavg()[0]
             before = cpu_seconds(web), time.process_time(), psutil.cpu_percent()
+            # Screening, the heaviest periodic job, comes once a minute. Make it due in this run.
+            Timer(seconds / 4, Job.objects.filter(kind="annotation.screen").delete).start()
             asyncio.run(crowd.run(study, raters, votes_a_second, seconds))
             used = cpu_seconds(web) - before[0], time.process_time() - before[1]
             busy = psutil.cpu_percent()
@@ -122,7 +125,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["sqlite", "postgres", "browser"])
     parser.add_argument("--rate", type=int, default=200, help="Votes a second.")
-    parser.add_argument("--seconds", type=float, default=65, help="Screening comes once in 60.")
+    parser.add_argument("--seconds", type=float, default=30, help="Of voting.")
     options = parser.parse_args()
     print("| Figure | Measured | Target |\n| --- | --- | --- |", flush=True)
     for part in options.parts:

@@ -59,7 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["pages", "jobs", "commands"])
     parser.add_argument("--all", action="store_true", help="List every page.")
-    parser.add_argument("--postgres", action="store_true", help="Time by the clock, on PostgreSQL.")
+    parser.add_argument("--postgres", action="store_true", help="In place of SQLite.")
     options = parser.parse_args()
     found = {"full": {}, "small": {}}
     for size in found if {"pages", "jobs"} & set(options.parts) else ():

@@ -1,12 +1,25 @@
-"""What a piece of work costs: its time, its queries and its longest transaction."""
+"""What a piece of work costs: its CPU time, its queries and its longest transaction."""
 
 import time
 from contextlib import contextmanager
+from functools import cache
 
+import psutil
 from django.db import connection, transaction
 
-# SQLite works in this process, so CPU time counts all of it, whatever else the machine does.
-clock = time.process_time if connection.vendor == "sqlite" else time.perf_counter
+
+@cache
+def database_process():
+    with connection.cursor() as cursor:
+        cursor.execute("SET max_parallel_workers_per_gather = 0")  # So one process does it all.
+        cursor.execute("SELECT pg_backend_pid()")
+        return psutil.Process(cursor.fetchone()[0])
+
+
+def clock():
+    """CPU seconds of this process and its database, whatever else the machine does."""
+    apart = database_process().cpu_times()[:2] if connection.vendor == "postgresql" else ()
+    return time.process_time() + sum(apart)
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def _copy_rows(file: Path, url: str) -> None:
                     target.execute(f"SELECT setval({sequence}, max(id)) FROM {table}")
             for _, definition in indexes:
                 target.execute(definition)
-        target.execute("ANALYZE")
+        target.execute("VACUUM ANALYZE")
         target.execute("CHECKPOINT")
 
 

@@ -20,7 +20,6 @@ from portal.tokens import issue
 from studies.models import Study
 
 LINK = re.compile(r'href="([/?][^"#]*)"')
-REPEATS = 3
 
 
 def admin_pages():
@@ -105,8 +104,8 @@ def walk():
         else:
             continue
         # The first visit loads templates and modules.
-        again = [visit(client, address)[0] for _ in range(REPEATS - 1) if cost["ms"] < 2000]
-        costs[kind] = min([cost, *again], key=lambda one: one["ms"])
+        is_doubtful = cost["ms"] > 200 or "?" not in kind
+        costs[kind] = visit(client, address)[0] if is_doubtful and not cost["download"] else cost
         if "?" not in kind:  # One filter or order at a time, and not every combination.
             links = (urljoin(address, html.unescape(link)) for link in LINK.findall(text))
             queue.extend(link for link in links if not link.startswith("/static/"))
