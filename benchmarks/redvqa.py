@@ -109,10 +109,11 @@ class Benchmark:
         gains = [srcc(ours[s], labels[s]) - srcc(peers[RUNG_ONLY][s], labels[s]) for s in samples]
         interval = "{:+.3f} to {:+.3f}".format(*np.percentile(gains, [2.5, 97.5]))
         row("SRCC less rung only's, 95% interval by source", interval, "", "")
-        for title, share in (("network", 0), ("linear part", 1)):
-            part = replace(assessor, readout=replace(assessor.readout, detail_share=share))
+        for title, share in (("network", 0), ("network and detail", 0.65)):
+            readout = replace(assessor.readout, detail_share=share, encoding_share=0)
+            part = replace(assessor, readout=readout)
             raws = [part.raw_score(example.clip, self.loader) for example in test]
-            row(f"SRCC of the {title} alone", f"{srcc(raws, labels):.3f}", "", "")
+            row(f"SRCC from pixels only: {title}", f"{srcc(raws, labels):.3f}", "", "")
 
     def heads(self) -> None:
         """On synthetic distortions of the test sources' references."""

@@ -1,7 +1,7 @@
 """From a clip to a score and its explanation. The network may be torch's or ONNX Runtime's."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ import numpy as np
 
 from ingest.core.thumbnail import thumbnail
 from models_eval.core.redvqa.config import Config
-from models_eval.core.redvqa.detail import linear_score, summary_of
 from models_eval.core.redvqa.distortions import DISTORTIONS
+from models_eval.core.redvqa.linear import encoding_of, encoding_terms, linear_score, summary_of
 from models_eval.core.redvqa.moments import Inputs, Moments, Sampling
 from models_eval.core.training.video import Video, VideoLoader
 
@@ -33,14 +33,26 @@ class Heads(NamedTuple):
 
 @dataclass(frozen=True)
 class Readout:
-    """From the common 0..1 scale to the labels', and the weights of the score's linear part."""
+    """From the common 0..1 scale to the labels', and the weights of the score's linear parts."""
 
     low: float
     high: float
     gain: float
     offset: float
-    detail_share: float
-    detail_weights: list[float]
+    detail_share: float = 0
+    encoding_share: float = 0
+    detail_weights: Sequence[float] = ()
+    encoding_weights: Sequence[float] = ()
+    encoding_bounds: Sequence[Sequence[float]] = ()
+
+    def blended(self, network: float, summary: np.ndarray, encoding: np.ndarray) -> float:
+        raw = network * (1 - self.detail_share - self.encoding_share)
+        if self.detail_share:
+            raw += self.detail_share * linear_score(summary, self.detail_weights)
+        if self.encoding_share:
+            terms = encoding_terms(encoding, self.encoding_bounds)
+            raw += self.encoding_share * linear_score(terms, self.encoding_weights)
+        return raw
 
     def calibrated(self, raw: float) -> float:
         """A line that bends near the ends of the scale, to stay on it without making ties."""
@@ -122,10 +134,12 @@ class Assessor:
     def _segments(self, clip: Path, loader: VideoLoader) -> tuple[Video, list[Segment], float]:
         sampling = Sampling.of(clip, self.config)
         video = loader.load(clip, sampling.view)
-        segments = [self._segment(video, part) for part in sampling.segments(video, self.config)]
+        segments = [
+            self._segment(video, part, sampling) for part in sampling.segments(video, self.config)
+        ]
         return video, segments, sampling.seconds
 
-    def _segment(self, video: Video, numbers: np.ndarray) -> Segment:
+    def _segment(self, video: Video, numbers: np.ndarray, sampling: Sampling) -> Segment:
         config, readout = self.config, self.readout
         moments = Moments.of(video, numbers.tolist())
         inputs = moments.inputs(config.cell)
@@ -134,7 +148,6 @@ class Assessor:
         if config.half_scale_share:
             half = float(self.network(moments.halved().inputs(config.cell)).score)
             raw += config.half_scale_share * (half - raw)
-        if readout.detail_share:
-            linear = linear_score(summary_of(inputs.detail), readout.detail_weights)
-            raw += readout.detail_share * (linear - raw)
-        return Segment(numbers, raw, heads)
+        summary = summary_of(inputs.detail)
+        encoding = encoding_of(summary, sampling.short_side, sampling.bits_a_pixel)
+        return Segment(numbers, readout.blended(raw, summary, encoding), heads)

@@ -72,7 +72,8 @@ class Config:
     worst_share: float = 0.3
     half_scale_share: float = 0.5
     detail_share: float = 0
-    detail_penalty: float = 3e-4
+    encoding_share: float = 0
+    ridge_penalty: float = 3e-4
 
     backbone: Literal["mobilenetv3_small_100", "mobilenetv3_small_050"] = "mobilenetv3_small_100"
     pretrained: bool = True
@@ -111,6 +112,7 @@ class Config:
         _require(0 < self.still_rate <= self.moving_rate, "0 < still_rate <= moving_rate")
         shares = self.worst_share, self.half_scale_share, self.detail_share, self.dropout
         _require(all(0 <= share < 1 for share in shares), "shares and dropout from 0 to below 1")
+        _require(0 <= self.encoding_share < 1 - self.detail_share, "linear shares that sum below 1")
         _require(2 <= self.stages <= BACKBONE_STAGES, f"2 to {BACKBONE_STAGES} stages")
         _require(0 <= self.unfrozen_stages <= self.stages, "unfrozen_stages from 0 to stages")
         _require(self.cell in CELLS[self.stages > 4 :], "a cell of 32, or of 16 with 2 to 4 stages")
@@ -121,7 +123,7 @@ class Config:
         )
         _require(self.width % self.heads == 0, "a width that is a multiple of the heads")
         _require(1 <= self.student.layers <= self.layers, f"a student of 1 to {self.layers} layers")
-        _require(self.detail_penalty > 0, "a detail_penalty above 0")
+        _require(self.ridge_penalty > 0, "a ridge_penalty above 0")
         _require(
             min(self.backbone_rate_share, self.weight_decay, self.hardness) >= 0,
             "no negative backbone_rate_share, weight_decay or hardness",
@@ -154,7 +156,8 @@ PRESETS = {
         short_side=360,
         moving_rate=3,
         half_scale_share=0.25,
-        detail_share=0.65,
+        detail_share=0.45,
+        encoding_share=0.35,
         stages=4,
         width=48,
         heads=2,

@@ -3,19 +3,13 @@
 A backbone trained to name objects learns to ignore these, and compression removes them first.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 LEVELS = 4
 # At each level: slope, curvature, diagonal texture, and change to the next frame.
 CHANNELS = 4 * LEVELS
-IS_SPATIAL = np.arange(CHANNELS) % 4 < 3
-SUMMARY = CHANNELS + 3 * LEVELS
-# In 10-bit codes. They keep the logarithm of a flat cell, and of a flat or still clip, finite.
-CELL_FLOOR, CLIP_FLOORS = 0.25, np.where(IS_SPATIAL, 0.05, 0.3)
-# Scores crowd at the top of a scale, so the linear part fits the root of the distance from here.
-CEILING = 1.02
+# In 10-bit codes. It keeps the logarithm of a flat cell finite.
+CELL_FLOOR = 0.25
 
 
 def halved(planes: np.ndarray) -> np.ndarray:
@@ -51,29 +45,3 @@ def detail_of(luma: np.ndarray, cell: int) -> np.ndarray:
         maps += [cell_means(energy, cell >> level) for energy in energies]
         now, change = halved(now), halved(change)
     return np.stack(maps, -1)
-
-
-def summary_of(detail: np.ndarray) -> np.ndarray:
-    """What the linear part of the score reads. Edges rule a mean, and flat cells a mean of logs."""
-    cells = detail.reshape(-1, CHANNELS).astype(float)
-    mean_logs = np.log(cells[:, IS_SPATIAL] + CELL_FLOOR).mean(0)
-    return np.concatenate([np.log(cells.mean(0) + CLIP_FLOORS), mean_logs])
-
-
-def linear_score(summary: np.ndarray, weights: Sequence[float]) -> float:
-    root = float(np.append(summary, 1) @ np.array(weights))
-    return CEILING - root * abs(root)
-
-
-def fit_summaries(
-    summaries: np.ndarray, labels: np.ndarray, datasets: np.ndarray, penalty: float
-) -> np.ndarray:
-    """Ridge weights, then dataset 0's intercept. Each other dataset has an offset of its own."""
-    scale = summaries.std(0) + 1e-3
-    roots = np.sign(CEILING - labels) * np.abs(CEILING - labels) ** 0.5
-    rows = np.column_stack([summaries / scale, roots])
-    means = np.stack([rows[datasets == number].mean(0) for number in range(datasets.max() + 1)])
-    centred = rows - means[datasets]
-    moments = centred.T @ centred / len(rows)
-    weights = np.linalg.solve(moments[:-1, :-1] + penalty * np.eye(SUMMARY), moments[:-1, -1])
-    return np.append(weights / scale, means[0, -1] - means[0, :-1] @ weights)

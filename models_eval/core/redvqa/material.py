@@ -11,8 +11,9 @@ from numpy.random import Generator
 from common.refusal import Refusal
 from models_eval.core.evaluation.labels import RELATIVE_UNITS
 from models_eval.core.redvqa.config import Config
-from models_eval.core.redvqa.detail import detail_of, summary_of
+from models_eval.core.redvqa.detail import detail_of
 from models_eval.core.redvqa.distortions import Truth, distorted
+from models_eval.core.redvqa.linear import encoding_of, summary_of
 from models_eval.core.redvqa.moments import Inputs, Moments, Sampling
 from models_eval.core.training.data import Dataset, Example
 from models_eval.core.training.video import VideoLoader
@@ -76,12 +77,13 @@ class Cutter:
         moments, truth = distorted(clean, self.config.cell, random)
         return moments.inputs(self.config.cell), truth
 
-    def summary(self, example: Example) -> np.ndarray:
-        """Of the whole pictures that scoring would look at."""
+    def summary(self, example: Example) -> tuple[np.ndarray, np.ndarray]:
+        """What the two linear parts read, of the whole pictures that scoring would look at."""
         sampling, cell = self._sampling(example.clip), self.config.cell
         video = self.loader.load(example.clip, sampling.view)
         parts = (Moments.of(video, p.tolist()) for p in sampling.segments(video, self.config))
-        return np.mean([summary_of(detail_of(p.whole_cells(cell).luma, cell)) for p in parts], 0)
+        summary = np.mean([summary_of(detail_of(p.whole_cells(cell).luma, cell)) for p in parts], 0)
+        return summary, encoding_of(summary, sampling.short_side, sampling.bits_a_pixel)
 
     def _crop(self, example: Example, side: int, random: Generator) -> Moments:
         video = self.loader.load(example.clip, self._sampling(example.clip).view)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from models_eval.core.redvqa.assessment import Assessor, Heads, Readout
 from models_eval.core.redvqa.config import Config
-from models_eval.core.redvqa.detail import SUMMARY
+from models_eval.core.redvqa.linear import ENCODING, ENCODING_TERMS, SUMMARY
 from models_eval.core.redvqa.moments import Inputs
 from models_eval.core.redvqa.network import Network
 from models_eval.core.redvqa.pruning import pruned
@@ -34,8 +34,10 @@ class RedVQA(Model):
         self.alignment = torch.nn.Parameter(torch.zeros(MOST_RELEASES, 2))
         self.register_buffer("label_range", torch.tensor([0.0, 1.0]))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
-        self.register_buffer("detail_share", torch.tensor(0.0))
+        self.register_buffer("linear_shares", torch.zeros(2))
         self.register_buffer("detail_weights", torch.zeros(SUMMARY + 1))
+        self.register_buffer("encoding_weights", torch.zeros(ENCODING_TERMS + 1))
+        self.register_buffer("encoding_bounds", torch.zeros(2, ENCODING))
 
     def stages(self, run: Run) -> list[Stage]:
         from models_eval.core.redvqa.stages import Training
@@ -48,10 +50,9 @@ class RedVQA(Model):
 
     @property
     def readout(self) -> Readout:
-        low, high = self.label_range.tolist()
-        gain, offset = self.calibration.tolist()
-        linear = self.detail_share.item(), self.detail_weights.tolist()
-        return Readout(low, high, gain, offset, *linear)
+        numbers = torch.cat([self.label_range, self.calibration, self.linear_shares]).tolist()
+        tables = self.detail_weights, self.encoding_weights, self.encoding_bounds
+        return Readout(*numbers, *(table.tolist() for table in tables))
 
     @property
     def assessor(self) -> Assessor:

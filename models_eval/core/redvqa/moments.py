@@ -86,6 +86,8 @@ class Sampling(NamedTuple):
 
     view: View
     seconds: float
+    short_side: int
+    bits_a_pixel: float
 
     @classmethod
     def of(cls, clip: Path, config: Config) -> Self:
@@ -100,7 +102,8 @@ class Sampling(NamedTuple):
         wanted = max(math.ceil(seconds * config.moving_rate), config.least_moments)
         count = max(min(wanted, len(timeline.times) // 2, MOST_MOMENTS), 1)
         view = View(config.transfer, short_side=config.short_side, frames=2 * count, burst=2)
-        return cls(view, seconds)
+        pixels = len(timeline.times) * math.prod(size)
+        return cls(view, seconds, min(size), 8 * timeline.video_bytes / pixels)
 
     def segments(self, video: Video, config: Config) -> list[np.ndarray]:
         """The moments to score in each equal part of the clip: more where there is more motion."""

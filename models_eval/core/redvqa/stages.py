@@ -10,7 +10,7 @@ from torch import Tensor
 from common.refusal import Refusal
 from models_eval.core.redvqa import losses
 from models_eval.core.redvqa.config import Schedule
-from models_eval.core.redvqa.detail import fit_summaries
+from models_eval.core.redvqa.linear import encoding_terms, fit_linear
 from models_eval.core.redvqa.material import Cutter, Scored
 from models_eval.core.redvqa.model import MOST_RELEASES, RedVQA
 from models_eval.core.redvqa.network import Backbone, Network, Outputs
@@ -36,7 +36,7 @@ class Training:
         self.clean += [(e, 1.0) for data in datasets if not data.labelled for e in data.train]
         self.examples = [example for data in datasets for example in data.train]
         self.cutter = Cutter(self.config, run.loader)
-        self.has_fitted_detail = False
+        self.has_linear_parts = False
 
     def stages(self) -> list[Stage]:
         model, config = self.model, self.config
@@ -102,14 +102,31 @@ class Training:
             network.standardise(*self._sample()[:2])
         if model.student is not None:
             model.student.is_ready.fill_(False)
-        model.detail_share.fill_(config.detail_share if self.releases else 0)
-        if model.detail_share and not self.has_fitted_detail:
-            summaries = self.run.share(self.cutter.summary, [e for es in self.scored for e in es])
-            labels = np.concatenate([r.labels(r.data.train) for r in self.releases])
-            releases = np.arange(len(self.scored)).repeat([len(es) for es in self.scored])
-            weights = fit_summaries(np.array(summaries), labels, releases, config.detail_penalty)
-            model.detail_weights.copy_(torch.from_numpy(weights))
-            self.has_fitted_detail = True
+        shares = torch.tensor([config.detail_share, config.encoding_share])
+        model.linear_shares.copy_(shares * bool(self.releases))
+        if model.linear_shares.any() and not self.has_linear_parts:
+            self._fit_linear_parts()
+
+    def _fit_linear_parts(self) -> None:
+        model, examples = self.model, [example for some in self.scored for example in some]
+        summaries, encodings = zip(*self.run.share(self.cutter.summary, examples), strict=True)
+        bounds = np.array([np.min(encodings, 0), np.max(encodings, 0)])
+        model.encoding_bounds.copy_(torch.from_numpy(bounds))
+        labels = np.concatenate([release.labels(release.data.train) for release in self.releases])
+        releases = np.arange(len(self.scored)).repeat([len(some) for some in self.scored])
+        for weights, terms in (
+            (model.detail_weights, summaries),
+            (model.encoding_weights, [encoding_terms(one, bounds.tolist()) for one in encodings]),
+        ):
+            fitted = fit_linear(np.array(terms), labels, releases, self.config.ridge_penalty)
+            weights.copy_(torch.from_numpy(fitted))
+        self.has_linear_parts = True
+        if share := self.config.encoding_share:
+            self.run.note(
+                f"{share:.0%} of a score comes from motion and the file's resolution and bitrate. "
+                "That suits files encoded as the training clips were, and flatters a poor clip "
+                "that was encoded again at a high rate."
+            )
 
     def _prepare_student(self) -> None:
         teacher, student = self.model.network, self.model.student

@@ -10,8 +10,15 @@ from ingest.core.picture import Picture
 from models_eval.core.redvqa import losses
 from models_eval.core.redvqa.assessment import Assessor, Heads, Readout
 from models_eval.core.redvqa.config import PRESETS, Student
-from models_eval.core.redvqa.detail import SUMMARY, detail_of, fit_summaries, linear_score
+from models_eval.core.redvqa.detail import detail_of
 from models_eval.core.redvqa.distortions import DISTORTIONS, distorted
+from models_eval.core.redvqa.linear import (
+    SUMMARY,
+    encoding_of,
+    encoding_terms,
+    fit_linear,
+    linear_score,
+)
 from models_eval.core.redvqa.moments import Moments
 from models_eval.core.redvqa.network import Network
 from models_eval.core.redvqa.page import explanation_html
@@ -21,7 +28,7 @@ from models_eval.core.training.video import VideoLoader
 from transcode.core.encode import encode_clip
 
 pytestmark = pytest.mark.models
-READOUT = Readout(low=1, high=5, gain=1, offset=0, detail_share=0, detail_weights=[])
+READOUT = Readout(low=1, high=5, gain=1, offset=0)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -70,7 +77,15 @@ def test_the_linear_part_is_not_misled_by_a_harsher_dataset():
     labels = np.array(
         [linear_score(s, [*truth, 2 + 9 * d]) for s, d in zip(summaries, datasets, strict=True)]
     )
-    assert fit_summaries(summaries, labels, datasets, 1e-9) == pytest.approx([*truth, 2], abs=1e-5)
+    assert fit_linear(summaries, labels, datasets, 1e-9) == pytest.approx([*truth, 2], abs=1e-5)
+
+
+def test_a_file_beyond_the_training_range_counts_as_at_its_edge():
+    low, high, beyond = (
+        encoding_of(np.zeros(SUMMARY), *file) for file in ((120, 0.01), (360, 0.5), (2160, 9))
+    )
+    np.testing.assert_equal(encoding_terms(beyond, [low, high]), encoding_terms(high, [low, high]))
+    assert encoding_terms(low, [low, high])[4:6] == pytest.approx(-np.log([3, 50]) / 2)
 
 
 def test_a_distortion_is_where_and_when_its_truth_says():

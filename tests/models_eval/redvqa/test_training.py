@@ -17,7 +17,8 @@ from tests.support.training import (
 )
 
 pytestmark = pytest.mark.models
-SHORT = ("frozen.steps=3", "unfrozen.steps=3", "distil.steps=3", "dropout=0.1", "detail_share=0.5")
+SHORT = ("frozen.steps=3", "unfrozen.steps=3", "distil.steps=3", "dropout=0.1")
+SHORT += "detail_share=0.4", "encoding_share=0.3"
 
 
 def copy_with(release, folder, change=lambda table: table, **manifest):
@@ -64,6 +65,14 @@ def test_the_backbone_is_frozen_and_then_its_last_stage_is_not(trained, release,
     ]
     assert changed
     assert all(name.startswith("network.backbone.stages.1.") for name in changed)
+
+
+@pytest.mark.parametrize("part", ["detail", "encoding"])
+def test_a_linear_part_ranks_without_the_network(release, tmp_path, part):
+    settings = "frozen.steps=1", "unfrozen.steps=0", f"{part}_share=0.999"
+    folder = train(tiny_request("redvqa", tmp_path / "model", release, settings=settings))
+    assert folder.results["srcc"] > 0.9
+    assert ("resolution and bitrate" in " ".join(folder.manifest["notes"])) == (part == "encoding")
 
 
 def test_paper_builds_and_takes_a_step(release, tmp_path):
