@@ -5,7 +5,7 @@ from typing import Any
 
 from portal.charts import Series, chart
 
-CELL, STRONGEST_TINT, TALLEST = 10, 0.7, 420
+CELL, STRONGEST_TINT, TALLEST = 10, 0.55, 420
 
 
 def explanation_html(explanation: dict[str, Any]) -> str:
