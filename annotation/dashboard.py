@@ -40,7 +40,6 @@ def dashboard(study: Study) -> Dashboard:
         days = (now - min(recent)[0]) / timedelta(days=1) * sessions_left / len(recent)
         expected_end = now + timedelta(days=min(days, 3650))
     items = study.items.filter(active=True, wanted__gt=0)
-    reports = ClipReport.objects.values_list("trial__session__study")
     screening = Screening.objects.filter(study=study).first()
     return Dashboard(
         progress=progress,
@@ -50,6 +49,5 @@ def dashboard(study: Study) -> Dashboard:
         reliability=screening.reliability if screening else None,
         session_minutes=median(minutes) if minutes else None,
         expected_end=expected_end,
-        # Grouped and not filtered, or the database would walk all of the study's trials.
-        reports=dict(reports.annotate(Count("pk"))).get(study.pk, 0),
+        reports=ClipReport.objects.filter(trial__session__study=study).count(),
     )

@@ -101,6 +101,12 @@ class Vote(models.Model):
     delete = _refuse_change
 
 
+class ClipReports(models.Manager["ClipReport"]):
+    def get_queryset(self) -> models.QuerySet["ClipReport"]:
+        # Always true. It makes SQLite start from the few reports, and not from a study's trials.
+        return super().get_queryset().filter(trial__in=super().get_queryset().values("trial"))
+
+
 class ClipReport(models.Model):
     """A rater's word that something is wrong with what a trial showed."""
 
@@ -116,6 +122,8 @@ class ClipReport(models.Model):
     reason = models.CharField(max_length=10, choices=Reason)
     comment = models.CharField(max_length=500, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = ClipReports()
 
     def __str__(self) -> str:
         return self.get_reason_display()
