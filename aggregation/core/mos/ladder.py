@@ -15,13 +15,15 @@ MOST_CONDITIONS = 400
 MOST_FACTORS = 4
 MOST_PARTS = 32
 
-_PARTS = re.compile(r"\d+(?:\.\d+(?=[kM]))?|[^\W\d_]+")
+# A word, or a number and the unit that follows it.
+_PARTS = re.compile(r"(\d+(?:\.\d+(?=[kM]))?|[^\W\d_]+)(?=([^\W\d_]*))")
 
 
 @dataclass(frozen=True)
 class Ladder:
     stacks: list[Codes]  # for each size of content, rows of the stimuli of one content
-    condition: Codes  # of each stimulus
+    content: Codes  # of each stimulus
+    condition: Codes  # likewise
     recurs: Floats  # 1 for each condition that several clips have
     likeness: list[Floats]  # matrices over conditions, one for each way of being alike
     crossed: bool  # whether the contents share a small set of conditions, each at most once
@@ -39,7 +41,9 @@ def ladder_of(stimuli: pd.DataFrame) -> Ladder:
     once = len(np.unique(content * len(labels) + condition)) == len(content)
     crossed = once and bool(recurs.all()) and len(labels) <= min(MOST_CLIPS, content.max())
     stacks = _stacks(content, condition)
-    return Ladder(stacks, condition, recurs.astype(float), _likeness(list(labels)), crossed)
+    return Ladder(
+        stacks, content, condition, recurs.astype(float), _likeness(list(labels)), crossed
+    )
 
 
 def _condition_names(stimuli: pd.DataFrame) -> pd.Series:
@@ -65,13 +69,15 @@ def _stacks(content: Codes, condition: Codes) -> list[Codes]:
 
 def _likeness(names: list[str]) -> list[Floats]:
     """Read names such as 720p_3000k_hevc as settings: equal words, and numbers that lie close."""
-    parts = zip_longest(*map(_PARTS.findall, names), fillvalue="")
+    parts = zip_longest(*map(_PARTS.findall, names), fillvalue=("", ""))
     matrices, numbers = [], []
     seen: list[Codes] = []
-    for column in map(pd.Series, islice(parts, MOST_PARTS)):
+    for place in islice(parts, MOST_PARTS):
+        column, units = map(pd.Series, zip(*place, strict=True))
         codes = pd.factorize(column)[0]
         values = np.log1p(pd.to_numeric(column, errors="coerce").to_numpy(dtype=float))
-        known = np.isfinite(values)
+        # 25fps is no neighbour of 25k.
+        known = np.isfinite(values) & (units == units.mode()[0]).to_numpy()
         if any((codes == earlier).all() for earlier in seen):
             continue
         seen.append(codes)

@@ -3,15 +3,19 @@
 A clip's quality is its condition's mean plus its content's own departure from those means. Both
 have normal priors, built from a few patterns whose sizes are learned by marginal likelihood. A
 pattern that the study lacks gets a size near zero, and then nothing is borrowed through it.
+
+All this is on a logistic scale, because the ends of a rating scale squeeze the same patterns.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from aggregation.core.mos.ladder import Ladder, ladder_of
 from aggregation.core.mos.robust import measure, toward_the_crowd
 from aggregation.core.mos.shrinkage import mixture_moments, mixture_weights, normal_likelihood
+from aggregation.core.mos.tastes import without_tastes
 from aggregation.core.mos.votes import Fit, Floats, Votes, sum_by
 
 FEWEST_CLIPS = 12
@@ -21,6 +25,8 @@ PATTERN_WEIGHT = 5
 # Some clips depart from their ladder by far more than the rest, and must keep their own score.
 DEPARTURES = np.array([1.0, 3.0, 10.0, 100.0])
 USUAL_DEPARTURES = np.array([8.0, 1.5, 0.4, 0.1])
+# The logistic curve levels off this share of the scores' range beyond the best and the worst.
+HEADROOM = 0.04
 
 
 def pooled(votes: Votes) -> Fit:
@@ -34,11 +40,30 @@ def pooled(votes: Votes) -> Fit:
             "so these are the scores of the method robust."
         )
     else:
-        expected, doubt = _from_other_clips(ladder_of(votes.stimuli), quality, variance)
+        ladder = ladder_of(votes.stimuli)
+        quality = without_tastes(measured, ladder.content)
+        near = toward_the_crowd(quality, variance)
+        expected, doubt = _through_the_link(ladder, quality, variance, near[0])
         together = _combine(quality, variance, expected, doubt)
-        fit = measured.fit(*_safest_blend(quality, alone, together))
+        fit = measured.fit(*_safest_blend(quality, near, together))
     fit.stimulus_columns["unpooled_score"] = measured.fit(*alone).score
     return fit
+
+
+def _through_the_link(
+    ladder: Ladder, quality: Floats, variance: Floats, near: Floats
+) -> tuple[Floats, Floats]:
+    """What the other clips predict, with each measurement's curve straightened at `near`."""
+    margin = HEADROOM * np.ptp(near) + np.sqrt(np.median(variance)) / 100
+    low, span = near.min() - margin, np.ptp(near) + 2 * margin
+    share = (near - low) / span
+    slope = span * share * (1 - share)
+    mean, doubt = _from_other_clips(
+        ladder, logit(share) + (quality - near) / slope, variance / slope**2
+    )
+    nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+    points = low + span * expit(mean[:, None] + np.sqrt(doubt)[:, None] * nodes)
+    return mixture_moments(weights[None], points, np.array(1e-6 * span**2))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from aggregation.core.mos.raters import Raters, fit_raters
 from aggregation.core.mos.shrinkage import (
+    USUAL_PRIOR_FREEDOM,
     mixture_moments,
     mixture_weights,
     normal_likelihood,
@@ -19,6 +20,8 @@ SPAM_VARIANCE = 2.0  # of a spammer's vote about the quality, in standard units
 # The learned distribution of quality has no detail finer than this many standard errors. So it
 # pulls in scores that chance threw past all the others, and leaves the spread nearly whole.
 SMOOTHNESS = 2.5
+# Noise has the slightly heavy tails of Student's t with so many degrees of freedom.
+TAIL_FREEDOM = 20
 GRID = 32
 SAMPLE = 4000
 
@@ -33,6 +36,16 @@ class Measurement:
     variance: Floats
     panel_variance: Floats  # from who happened to be on the panel, which no pooling removes
     freedom: Floats
+
+    def residuals(self) -> tuple[Floats, Floats]:
+        """Each corrected vote's departure from its stimulus's quality, and its weight."""
+        standard, parts = _standardised(self.votes), []
+        for block in standard.blocks():
+            readings, gain = self.raters.read(block, self.quality)
+            residual = readings - block.per_vote(self.quality[block.own])
+            parts.append([residual, self.raters.weight(block.other, gain)])
+        residual, weight = np.concatenate(parts, axis=1)
+        return residual, weight
 
     def fit(self, quality: Floats, variance: Floats) -> Fit:
         """Report qualities on the votes' own scale, and inside the range that the votes span."""
@@ -71,9 +84,13 @@ def _standard_units(votes: Votes) -> tuple[float, float]:
     return float(votes.score.mean()), float(votes.score.std()) if np.ptp(votes.score) else 0.0
 
 
-def measure(votes: Votes) -> Measurement:
+def _standardised(votes: Votes) -> Votes:
     centre, unit = _standard_units(votes)
-    standard = replace(votes, score=(votes.score - centre) / (unit or 1))
+    return replace(votes, score=(votes.score - centre) / (unit or 1))
+
+
+def measure(votes: Votes) -> Measurement:
+    standard = _standardised(votes)
     raters, quality = fit_raters(standard)
     # Habits fitted to a vote leave it a smaller residual, and the score a larger error.
     unfitted = np.maximum(1 - raters.fitted / votes.rater_n, 0.05)
@@ -81,6 +98,7 @@ def measure(votes: Votes) -> Measurement:
     # A rater who seemed steady by chance gets more weight than is due.
     luck = 1 + 2 / raters.noise_freedom
     variance, squares, freedom = np.empty((3, len(quality)))
+    tails = np.ones(4)
     for block in standard.blocks():
         for _ in range(2):
             readings, gain = raters.read(block, quality)
@@ -94,6 +112,16 @@ def measure(votes: Votes) -> Measurement:
         expected = (1 - 2 * share) * own + block.per_vote(block.sums(share**2 * own))
         squares[block.own] = block.sums(honest * residual**2 / own)
         freedom[block.own] = block.sums(honest * left * expected / own).clip(0)
+        # A vote is far out only by the standard of its own clip, on which all may disagree.
+        disagreement = (squares[block.own] + USUAL_PRIOR_FREEDOM) / (
+            freedom[block.own] + USUAL_PRIOR_FREEDOM
+        )
+        far = residual**2 / (expected.clip(1e-9) * block.per_vote(disagreement))
+        kept = 1 / (1 + far / (TAIL_FREEDOM - 2))
+        quality[block.own] = block.sums(kept * weight * readings) / block.sums(kept * weight)
+        tails += np.array([far * kept**2, far, kept * (2 * kept - 1), np.ones_like(far)]) @ honest
+    # The sandwich formula, for how much of a weighted mean's variance the tails' weights leave.
+    variance *= tails[0] / tails[1] * (tails[3] / tails[2]) ** 2
     ambiguity, freedom = _ambiguity(quality, squares, freedom)
     panel_variance = _panel_variance(votes, raters, quality)
     return Measurement(votes, raters, quality, variance * ambiguity, panel_variance, freedom)

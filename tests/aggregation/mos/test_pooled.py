@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from aggregation.core.mos import mos
+from aggregation.core.mos.ladder import ladder_of
 from tests.support.ratings import Crowd, chug_like, coverage, on_ladder, rmse, with_conditions
 
 
@@ -58,3 +59,29 @@ def test_without_contents_it_says_that_nothing_was_pooled():
     result = mos(votes, "pooled")
     assert result.stimuli.score.equals(mos(votes).stimuli.score)
     assert "needs each clip's content" in result.warnings[0]
+
+
+def test_it_gains_on_ladders_that_the_ends_of_the_scale_squeeze():
+    random = np.random.default_rng(0)
+    latent = random.normal(0, 2, (40, 1)) + np.linspace(-4, 4, 7)
+    crowd = Crowd(random, (5 + 90 / (1 + np.exp(-latent))).ravel(), raters=60)
+    pooled, robust = errors(on_ladder(crowd.vote(8), 7), crowd.truth)
+    assert pooled < 0.75 * robust
+
+
+def test_a_raters_liking_for_a_content_is_not_taken_for_a_difference_between_its_clips():
+    random = np.random.default_rng(0)
+    crowd = Crowd(random, random.uniform(10, 90, 200), raters=16, noise=6)
+    votes = on_ladder(crowd.vote(8), 20)
+    votes["score"] += random.normal(0, 10, (16, 10))[votes.rater, votes.content]
+    misses = [mos(votes, method).stimuli.score - crowd.truth for method in ("pooled", "robust")]
+    pooled, robust = (miss.to_numpy().reshape(10, 20).std(axis=1).mean() for miss in misses)
+    assert pooled < 0.85 * robust
+
+
+def test_a_number_in_another_unit_is_not_a_near_setting():
+    names = ["20_a", "25_a", "40_b", "80_b", "25fps"]
+    stimuli = pd.DataFrame({"stimulus": names, "content": "one", "condition": names})
+    ladder = ladder_of(stimuli)
+    likeness = ladder.likeness[-1][np.ix_(ladder.condition, ladder.condition)]
+    assert likeness[1, 4] < 0.01 < likeness[1, 3]
