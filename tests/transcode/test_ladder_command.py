@@ -171,11 +171,13 @@ def test_a_real_clip_of_five_seconds_is_within_a_tenth_of_each_bitrate(ladder, s
         assert achieved == pytest.approx(kbps, rel=0.1)
 
 
-def test_content_that_cannot_use_its_bitrate_gets_a_warning(nitjury, tmp_path):
-    clip = write_clip(tmp_path / "clip.mp4", frames=10, fps=2, planes=(300, 512, 512))
+@pytest.mark.parametrize(("frames", "cause"), [(10, "could not use more"), (4, "too short")])
+def test_a_rung_that_misses_its_bitrate_gets_a_warning(nitjury, tmp_path, frames, cause):
+    clip = write_clip(tmp_path / "clip.mp4", frames=frames, fps=2, planes=(300, 512, 512))
     result = nitjury("ladder", clip, "--out", tmp_path / "out")
     assert result.exit_code == 0
     assert "72p_3000k.mp4: It has" in result.stderr
+    assert cause in result.stderr
 
 
 def test_odd_file_names_work(nitjury, tmp_path, monkeypatch):

@@ -109,3 +109,16 @@ def test_an_imported_clip_keeps_its_pictures_alone(shared_data, tmp_path, name, 
     facts = probe(clip.path, "any")
     assert (facts.audio, facts.location_tag) == ([], False)
     assert not any("container" in warning for warning in facts.warnings)
+
+
+def test_the_reference_of_a_smooth_clip_is_better_than_its_top_rung(shared_data, tmp_path):
+    excerpt = Excerpt.of(shared_data / "clips/hdr/staircase_av1_hdr10p.mp4", 0, 0.6)
+    outputs = [Output(f"{kbps}", "av1", (640, 360), "pq", kbps) for kbps in (None, 500)]
+    originals = [
+        picture.resized((640, 360)).y.astype(float) for picture, _ in excerpt.pictures("pq")
+    ]
+    errors = {
+        output.kbps: np.var(np.array([one.y for one in decode.pictures(clip.path)]) - originals)
+        for output, clip in render(excerpt, outputs, tmp_path)
+    }
+    assert errors[None] < 0.8 * errors[500]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 TOLERANCE = 0.1
 # A shorter clip is mostly its key frame, and is encoded once.
 MIN_SECONDS = 4.95
+TOO_SHORT = "a clip under 5 s is too short to hold to a bitrate"
 MAX_ATTEMPTS = 4
 # Below this share of its target, a rung is held back by the content and not by the encoder.
 MIN_TELLING_SHARE = 0.6

@@ -51,9 +51,11 @@ class Task:
     def deliver(self, path: Path) -> EncodedClip:
         assert self.best
         achieved, warnings = self.best.achieved_kbps, []
-        if self.search and self.search.miss(achieved) > rate.TOLERANCE:
-            cause = "use more" if achieved < self.search.target else "do with less"
-            warnings.append(f"It has {achieved:,.0f} kbit/s: the encoder could not {cause}.")
+        target = self.output.kbps
+        if target and abs(achieved / target - 1) > rate.TOLERANCE:
+            limit = "use more" if achieved < target else "do with less"
+            cause = f"the encoder could not {limit}" if self.search else rate.TOO_SHORT
+            warnings.append(f"It has {achieved:,.0f} kbit/s: {cause}.")
         return replace(self.best, path=self.best.path.replace(path), warnings=warnings)
 
 
@@ -135,7 +137,7 @@ def _encode(
         writers: list[Writer] = []
         for output, kbps in zip(outputs, asked, strict=True):
             encoding = Encoding(
-                output.codec, output.size, excerpt.fps, kbps, excerpt.frames, mastering
+                output.codec, output.size, excerpt.fps, output.kbps, excerpt.frames, mastering, kbps
             )
             writer = Writer(folder / f"{len(writers)}.mp4", encoding, excerpt.timescale)
             writers.append(stack.enter_context(writer))
