@@ -19,7 +19,7 @@ from transcode.core.excerpt import Excerpt
 from transcode.core.mastering import Mastering
 from transcode.core.outputs import EncodedClip, Output
 
-# An encoder takes about 250 bytes for each pixel of its picture, and a fixed amount besides.
+# An encoder takes up to 250 bytes for each pixel of its picture, and a fixed amount besides.
 PIXELS_IN_A_PASS = 6_000_000
 PIXELS_FOR_AN_ENCODER = 150_000
 HEVC_TAKES_MORE = 1.25
