@@ -18,8 +18,6 @@ MAX_FPS = 240
 KEY_FRAME_SECONDS = 10.5
 SVT_MIN_CONSTRAINED_GOP = 120
 SVT_MIN_SIDE_FOR_RATE_CONTROL = 64
-# In bits a second over the short side squared: between 720p at 1,000 and 1080p at 3,000 kbit/s.
-STARVED_RATE = 2.2
 LARGE_PIXELS = 2560 * 1440
 
 
@@ -33,7 +31,6 @@ class Encoding:
     kbps: float | None = None
     frames: int | None = None
     mastering: Mastering = field(default_factory=Mastering)
-    asked_kbps: float | None = None  # What to ask for, if asking for `kbps` would miss it.
 
     @property
     def encoder_fps(self) -> Fraction:
@@ -41,7 +38,7 @@ class Encoding:
 
     @property
     def encoder_kbps(self) -> int:
-        kbps = self.asked_kbps or self.kbps or ceiling_kbps(self.size, float(self.fps))
+        kbps = self.kbps or ceiling_kbps(self.size, float(self.fps))
         return min(max(round(kbps * self.encoder_fps / self.fps), 2), 100_000)
 
     @property
@@ -49,11 +46,6 @@ class Encoding:
         longest = math.ceil(KEY_FRAME_SECONDS * self.encoder_fps)
         frames = self.frames or longest
         return max(math.ceil(frames / math.ceil(frames / longest)), 2)
-
-    @property
-    def is_starved(self) -> bool:
-        """This goes by the rung's name alone, so that a condition is one treatment."""
-        return self.kbps is not None and 1000 * self.kbps < STARVED_RATE * min(self.size) ** 2
 
     @property
     def is_large(self) -> bool:
@@ -77,13 +69,10 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
         # Fast presets choose modes in 8 bits, which costs smooth HDR pictures up to 4 dB.
         "hbd-mds": 1,
         "enable-tf": 0,
-        # Groups of 8 frames give a short clip's rate control time to react, and take less memory.
-        "hierarchical-levels": 3,
-        "lookahead": 0,
         **encoding.mastering.svt_parameters(),
     }
-    # Preset 10 loses about half a decibel where bits are scarce, and 2 or 3 where they are not.
-    options = {"preset": "10" if encoding.is_starved else "9"}
+    # Preset 10 would leave the reference of a smooth clip worse than its top rung.
+    options = {"preset": "9"}
     if encoding.kbps and min(encoding.size) >= SVT_MIN_SIDE_FOR_RATE_CONTROL:
         options["b"] = f"{encoding.encoder_kbps}k"
         parameters |= {"undershoot-pct": 0, "overshoot-pct": 0}
@@ -91,6 +80,9 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
             parameters["gop-constraint-rc"] = 1
     else:
         parameters |= {"crf": 8, "mbr": encoding.encoder_kbps}
+    # Short groups of frames take less memory, but cost a rung of fast motion over a decibel.
+    if encoding.is_large or not encoding.kbps:
+        parameters |= {"hierarchical-levels": 3, "lookahead": 0}
     return "libsvtav1", options | {"svtav1-params": _joined(parameters)}
 
 
