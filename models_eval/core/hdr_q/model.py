@@ -70,7 +70,7 @@ class HdrQ(Rater):
         return self.prompt(self.see(clip, loader))
 
     def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
-        return self.judge(self.prompt_for(clip, loader))
+        return self.judge(self.prompt_for(clip, loader), self.calibration)
 
     def stages(self, run: Run) -> list[Stage]:
         config, labels = self.config, _labels(run.data)
@@ -103,6 +103,8 @@ class HdrQ(Rater):
                     prepare=partial(self._prepare, run),
                 )
             )
+        prompt = partial(self.prompt_for, loader=run.loader)
+        stages[-1].finish = partial(self.calibrate, self.calibration, run, labels.tolist(), prompt)
         return stages
 
     def write_extras(self, folder: Path) -> None:

@@ -19,6 +19,7 @@ from models_eval.core.training.interface import Assessment, Figures, Run, Stage,
 from models_eval.core.training.video import VideoLoader, View
 from models_eval.core.vlm.answers import Scale
 from models_eval.core.vlm.backbone import Backbone, Prompt, as_pixels
+from models_eval.core.vlm.calibration import Calibration
 from models_eval.core.vlm.policy import policy_step
 from models_eval.core.vlm.precision import trainable
 from models_eval.core.vlm.projector import Projector, range_sample
@@ -40,6 +41,7 @@ class HdrVlm(Rater):
         if config.adaptation.steps:
             # Here and not in `stages`, so that saved weights load unrounded.
             self._parts = [trainable(weights) for weights in self._parts]
+        self.lone_calibration = Calibration()
         size = config.backbone.frame_size
         self.view = View("hlg", (size, size), frames=config.frames)
         # For the clips of the release in training. Any other clip is scored alone.
@@ -63,11 +65,16 @@ class HdrVlm(Rater):
         a = self.see(anchor, loader) if anchor else None
         return self.prompt(a, self.see(clip, loader), self.config.answers.question)
 
+    def calibration_for(self, clip: Path) -> Calibration:
+        return self.calibration if clip in self.anchors else self.lone_calibration
+
     def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
-        return self.judge(self.prompt_for(clip, loader), anchored=clip in self.anchors)
+        return self.judge(
+            self.prompt_for(clip, loader), self.calibration_for(clip), anchored=clip in self.anchors
+        )
 
     def assess_against(self, clip: Path, anchor: Path, loader: VideoLoader) -> Assessment:
-        return self.judge(self.prompt_for(clip, loader, anchor), anchored=True)
+        return self.judge(self.prompt_for(clip, loader, anchor), self.calibration, anchored=True)
 
     def stages(self, run: Run) -> list[Stage]:
         config, sources = self.config, training_sources(run.data)
@@ -87,6 +94,7 @@ class HdrVlm(Rater):
             validate=partial(self.validate, run, config.versions),
             validate_every=config.validate_every,
             prepare=partial(self._prepare, run, towers_settled=True),
+            finish=partial(self._calibrate, run),
         )
         return [*adaptation.stages(self._parts, partial(self._prepare, run)), preference]
 
@@ -97,6 +105,14 @@ class HdrVlm(Rater):
             examples = range_sample(run.data.train)
             tokens = torch.cat([self.see(e.clip, run.loader) for e in examples]).flatten(0, -2)
             self.adapter.fit_ranges(tokens, tokens)
+
+    def _calibrate(self, run: Run) -> None:
+        def alone(clip: Path) -> Prompt:
+            return self.prompt(None, self.see(clip, run.loader), self.config.answers.question)
+
+        labels = [example.score or 0 for example in run.data.train]
+        self.calibrate(self.calibration, run, labels, partial(self.prompt_for, loader=run.loader))
+        self.calibrate(self.lone_calibration, run, labels, alone)
 
     def _pair_prompt(self, loader: VideoLoader, pair: Pair, random: np.random.Generator) -> Prompt:
         def look(picture: Picture) -> Tensor:

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from models_eval.core.evaluation.metrics import srcc
+
 # Below anything that a well-formed answer can earn.
 MALFORMED = -1.5
 SIGN_REWARD = 0.5
@@ -42,10 +44,7 @@ def tiers(labels: np.ndarray, most: int, penalty: float) -> np.ndarray:
 
 def order_agreement(values: np.ndarray) -> float:
     """Spearman's correlation of a list with the order worst to best. A constant list gives 0."""
-    ranks = np.sign(values[:, None] - values).sum(-1)
-    order = np.arange(len(values)) - (len(values) - 1) / 2
-    spread = math.sqrt((ranks @ ranks) * (order @ order))
-    return float(ranks @ order / spread) if spread else 0.0
+    return srcc(values, np.arange(len(values))) if len(values) > 1 else 0.0
 
 
 def rank_reward(scores: np.ndarray, tier: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -69,7 +69,9 @@ class Writer:
         return [self.text(answer) for answer in self._write(prompts, 1, self._free)[1]]
 
     @torch.no_grad()
-    def judge(self, prompts: Sequence[Prompt]) -> list[Verdict]:
+    def judge(
+        self, prompts: Sequence[Prompt], calibrate: Callable[[float], float] = float
+    ) -> list[Verdict]:
         """The likeliest answer. A guided one gives its expected score, which ranks better."""
         if not self.settings.guided:
             return [parse(text, self.scale) for text in self.say(prompts)]
@@ -85,6 +87,7 @@ class Writer:
             hidden = torch.stack([tree.latest(answer.row, node) for node in nodes[answer.row]])
             chances = self.log_probs(hidden, [self._following[fork] for fork in forks]).exp()
             score = self._expectation(dict(zip(forks, chances.tolist(), strict=True)))
+            score = min(max(calibrate(score), self.scale.low), self.scale.high)
             verdicts.append(parse(f"{self.text(answer)}{score:.3f}</answer>", self.scale))
         return verdicts
 

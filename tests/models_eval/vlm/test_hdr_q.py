@@ -46,6 +46,12 @@ def test_score_prints_the_trained_score_and_its_reasoning(learned, quality_relea
     assert result["answer"].endswith(f"</think><answer>{result['score']:.3f}</answer>")
 
 
+def test_scores_span_the_labels_scale(learned):
+    scores = np.loadtxt(learned.path / "predictions.csv", delimiter=",", skiprows=1, usecols=1)
+    assert abs(scores.mean() - 52.5) < 15
+    assert np.ptp(scores) > 30
+
+
 def test_captions_are_marked_as_model_written(learned):
     record = json.loads((learned.path / "captions.json").read_text())
     assert (record["origin"], record["model"]) == ("model-written", "random:smolvlm")
@@ -57,7 +63,9 @@ def test_removing_the_hdr_tokens_changes_the_score(learned, quality_release):
     model = learned.load()
     sight = model.see(quality_release / "clips" / "scene7_noise_3.mp4", VideoLoader())
     assert sight.hdr.shape[1] == sight.sdr.shape[1] == 8, "A token for each of eight frames."
-    with_hdr, without = (model.judge(model.prompt(s)) for s in (sight, sight._replace(hdr=None)))
+    with_hdr, without = (
+        model.judge(model.prompt(s), model.calibration) for s in (sight, sight._replace(hdr=None))
+    )
     assert abs(with_hdr.score - without.score) > 1
 
 

@@ -35,7 +35,9 @@ def scene(random):
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory, grading_release):
-    return assert_learns("hdr-vlm", tmp_path_factory.mktemp("hdr-vlm"), release=grading_release)
+    # With some seeds the random adapter happens to order these clips before any training.
+    folder = tmp_path_factory.mktemp("hdr-vlm")
+    return assert_learns("hdr-vlm", folder, release=grading_release, seed=2)
 
 
 def test_score_answers_with_the_anchor_or_without(learned, grading_release):
@@ -117,7 +119,12 @@ def parts_of(names):
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen"])
 def test_each_stage_changes_only_its_own_weights(tmp_path, monkeypatch, grading_release, family):
-    settings = (*SHORT, f"backbone.name=random:{family}", "backbone.precision=bf16")
+    settings = (
+        *SHORT,
+        f"backbone.name=random:{family}",
+        "backbone.precision=bf16",
+        "adapter=false",
+    )
     request = tiny_request("hdr-vlm", tmp_path / "model", grading_release, settings=settings)
     assert {stage: parts_of(n) for stage, n in changes_by_stage(monkeypatch, request).items()} == {
         "tower": {"tower"},
@@ -130,7 +137,7 @@ def test_each_stage_changes_only_its_own_weights(tmp_path, monkeypatch, grading_
 def test_the_adapter_stands_for_the_projector_on_a_cut_tower(
     tmp_path, monkeypatch, grading_release
 ):
-    settings = (*SHORT, "adapter=true", "backbone.tower_depth=1")
+    settings = (*SHORT, "backbone.tower_depth=1")
     request = tiny_request("hdr-vlm", tmp_path / "model", grading_release, settings=settings)
     changed = changes_by_stage(monkeypatch, request)
     adapter = {"adapter.linear.weight", "adapter.linear.bias"}

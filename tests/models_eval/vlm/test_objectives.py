@@ -9,6 +9,7 @@ from torch import tensor
 from models_eval.core.hdr_q import objectives as hapo
 from models_eval.core.vlm import miniature
 from models_eval.core.vlm import objectives as grpo
+from models_eval.core.vlm.calibration import Calibration
 
 pytestmark = pytest.mark.models
 
@@ -81,6 +82,15 @@ def test_entropy_weights_by_hand_are_detached_and_skip_padding():
     weights = hapo.entropy_weights(entropies, mask, 0.4)
     close(weights, [[1.2, 1.6, 0], [1, 1, 2], [1, 1, 1]])
     assert not weights.requires_grad
+
+
+def test_calibration_stretches_scores_and_never_reverses_them():
+    calibration = Calibration()
+    calibration.fit([38, 39, 40], [20, 50, 80])
+    assert calibration(39.5) == pytest.approx(65)
+    for scores in ([40, 39, 38], [39, 39, 39]):
+        calibration.fit(scores, [20, 50, 80])
+        assert calibration(39.5) == 39.5
 
 
 def test_an_entropy_weight_is_never_below_one():
