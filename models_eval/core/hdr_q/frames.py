@@ -14,7 +14,8 @@ _WHITE_NITS, _GAMMA = 203, 2.4
 def sdr_twins(pictures: list[Picture]) -> list[Picture]:
     """Tone-mapped, and rounded to the eight bits of an SDR video."""
     twins = [convert(picture, "sdr") for picture in pictures]
-    return [Picture(*((plane + 2) // 4 * 4 for plane in t.planes), "sdr") for t in twins]
+    rounded = ([(plane + 2) // 4 * 4 for plane in twin.planes] for twin in twins)
+    return [Picture(y, cb, cr, "sdr") for y, cb, cr in rounded]
 
 
 def signal_pixels(pictures: list[Picture]) -> Tensor:

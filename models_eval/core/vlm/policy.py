@@ -89,7 +89,7 @@ def policy_step(
             policy = choices.distributions(tree, tree.replay(choices.rows, fresh))
             log_probs = choices.chosen(policy)
             old = sampled.setdefault(start, log_probs.detach())
-            contrast = other and choices.distributions(other, other.replay(choices.rows))
+            contrast = choices.distributions(other, other.replay(choices.rows)) if other else None
             extension = extend(choices, policy, contrast) if extend else Extension()
             weighted = extension.weights * advantages[start : start + size, None]
             kl = objectives.reference_kl(log_probs, log_probs if reference is None else reference)
