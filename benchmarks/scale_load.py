@@ -6,8 +6,9 @@ questionnaire, and newcomers go through consent, the quiz and the device checks 
 
 import asyncio
 import json
+import re
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from annotation import tokens
@@ -17,6 +18,8 @@ from tests.support.rating import CLEAN_PLAYBACK
 
 PATIENCE_SECONDS = 60
 MOST_CONNECTIONS = 500
+IDLE_SECONDS = 0.5
+LENGTH = re.compile(rb"Content-Length: (\d+)")
 
 
 @dataclass
@@ -47,22 +50,36 @@ class Crowd:
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     acknowledged: list[tuple[int, int, float]] = field(default_factory=list)
     failures: Counter = field(default_factory=Counter)
+    idle: deque = field(default_factory=deque)
     connections: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(MOST_CONNECTIONS)
     )
 
+    async def _connection(self):
+        """Connections are used again, as by the TLS proxy that stands before a real server."""
+        while self.idle:
+            since, reader, writer = self.idle.popleft()
+            if time.perf_counter() - since < IDLE_SECONDS:
+                return reader, writer
+            writer.close()
+        return await asyncio.open_connection("127.0.0.1", self.port)
+
     async def request(self, kind, path, body=None, due=None):
-        """Gives the reply's JSON, or the address of a redirect. Each has a new connection."""
+        """Gives the reply's JSON, or the address of a redirect."""
         due, sent = due or time.perf_counter(), "" if body is None else json.dumps(body)
         async with self.connections:
-            reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+            reader, writer = await self._connection()
             writer.write(
-                f"{'POST' if sent else 'GET'} {path} HTTP/1.0\r\nHost: localhost\r\n"
+                f"{'POST' if sent else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n"
                 f"Content-Type: application/json\r\nContent-Length: {len(sent)}\r\n\r\n"
                 f"{sent}".encode()
             )
-            head, _, content = (await reader.read()).partition(b"\r\n\r\n")
-            writer.close()
+            head = await reader.readuntil(b"\r\n\r\n")
+            content = await reader.readexactly(int(LENGTH.search(head)[1]))
+            if b"Connection: keep-alive" in head:
+                self.idle.append((time.perf_counter(), reader, writer))
+            else:
+                writer.close()
         self.seconds[kind].append(time.perf_counter() - due)
         if head[9:12] == b"303":
             return head.partition(b"Location: ")[2].split()[0].decode()
@@ -107,7 +124,7 @@ class Crowd:
     async def _guarded(self, work):
         try:
             await asyncio.wait_for(work, PATIENCE_SECONDS)
-        except (AssertionError, OSError) as error:
+        except (AssertionError, EOFError, OSError) as error:
             self.failures[repr(error)] += 1
 
     async def run(self, study, raters, votes_a_second, seconds):
