@@ -39,9 +39,13 @@ def read_table(
 
 def write_csv(frame: "pd.DataFrame", target: Path | str | TextIO) -> None:
     """Write without the index. Text that would run as a formula gets a leading apostrophe."""
+    import numpy as np
+
     from common.tables.formulas import defused, has_returns
 
     safe = defused(frame)
     # The csv module leaves a carriage return unquoted, where it would start a new row.
     quoting: Literal[0, 2] = csv.QUOTE_NONNUMERIC if has_returns(safe) else csv.QUOTE_MINIMAL
-    safe.to_csv(target, index=False, lineterminator="\n", quoting=quoting)
+    # Importing colour-science sets NumPy's legacy printing, which would cut numbers to 12 digits.
+    with np.printoptions(legacy=False):
+        safe.to_csv(target, index=False, lineterminator="\n", quoting=quoting)

@@ -2,6 +2,7 @@ import gzip
 import io
 import os
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -127,5 +128,6 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers():
 def test_what_is_written_reads_back(tmp_path_factory, texts, number):
     path = tmp_path_factory.getbasetemp() / "written.csv"
     frame = pd.DataFrame({"video": texts, "mos": number})
-    write_csv(frame, path)
+    with np.printoptions(legacy="1.13"):
+        write_csv(frame, path)
     assert read_table(path, COLUMNS).to_dict("list") == frame.to_dict("list")

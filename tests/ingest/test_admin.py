@@ -53,7 +53,7 @@ def test_a_new_collection_opens_on_its_own_page(client, researcher):
 def test_a_researcher_cannot_import_from_the_server(client, admin_client, source, tmp_path):
     url, sent = admin_url(source.collection, "import_clips"), {"location": tmp_path}
     assert url not in client.get(admin_url(source.collection)).text
-    assert "Only an administrator" in client.post(url, sent).text
+    assert client.post(url, sent).status_code == 403
     assert "not a folder" in admin_client.post(url, {"location": tmp_path / "absent"}).text
     assert admin_client.post(url, sent).status_code == 302
 
@@ -61,7 +61,7 @@ def test_a_researcher_cannot_import_from_the_server(client, admin_client, source
 def test_a_stranger_reaches_nothing(client, source, stranger):
     collection = source.collection
     urls = [admin_url(source, view) for view in ("thumbnail", "original", "clip")]
-    views = ("upload", "import_clips", "set_details", "apply_manifest", "sources", "coverage")
+    views = ("upload", "set_details", "apply_manifest", "sources", "coverage")
     urls += [admin_url(collection, view) for view in views]
     assert {client.get(url).status_code for url in urls} == {200}
     client.force_login(stranger)

@@ -44,7 +44,13 @@ def backup(transactional_db, researcher, tmp_path, settings):
     writer = threading.Thread(target=write)
     writer.start()
     try:
-        back_up(tmp_path / "backup")
+        live = connection.settings_dict
+        if connection.vendor == "sqlite":
+            back_up(tmp_path / "backup")
+        else:  # A test may not open the second database that a backup of PostgreSQL needs.
+            url = "postgres://{USER}@{HOST}:{PORT}/{NAME}".format(**live)
+            given = {"DATABASE_URL": url, "SECRET_KEY": settings.SECRET_KEY}
+            assert run(tmp_path, "backup", tmp_path / "backup", **given).stderr == ""
     finally:
         done.set()
         writer.join()

@@ -166,7 +166,8 @@ class FakeProlific(StandIn):
     def patch_studies_id(self, name, /, **changes):
         study = self.studies[name]
         if study["status"] != "UNPUBLISHED":
-            assert changes.keys() <= {"total_available_places", "completion_codes"}
+            if changes.keys() - {"total_available_places", "completion_codes"}:
+                raise ApiError("These fields of a published study cannot be changed.")
             before = study["total_available_places"]
             after = changes.get("total_available_places", before)
             assert after >= before

@@ -90,7 +90,7 @@ def test_counted_frames_tell_which_codecs_really_play(visit):
 
 
 def window_colours(page):
-    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    page.wait_for_function("() => document.querySelector('video').currentTime > 0")
     shot = np.array(Image.open(io.BytesIO(page.locator(".gate-mask").screenshot())).convert("RGB"))
     centres = (np.array([3, 8, 13]) * len(shot)) // 16
     return shot[np.ix_(centres, centres)].reshape(9, 3).astype(int)
