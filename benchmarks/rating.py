@@ -19,7 +19,7 @@ import psutil
 from benchmarks.scale_data import apart, opened
 from tests.support.installation import served, wait_until
 
-CLIPS_IN_BROWSER = 12
+CLIPS_IN_BROWSER, WARM_UP_SECONDS = 12, 4
 FIGURES = {
     "vote": ("A vote", "p99 250 ms"),
     "clip": ("Fetching the next clip", ""),
@@ -65,7 +65,9 @@ def hold_the_rate(engine, votes_a_second, seconds):
             wait_until(lambda: not Job.objects.filter(state__in=Job.ACTIVE).exists())
             family = psutil.Process(server.process.pid).children(recursive=True)
             web = [process for process in family if "web" in process.cmdline()]
-            crowd, load = Crowd(urlparse(server.url).port), os.getloadavg()[0]
+            port, load = urlparse(server.url).port, os.getloadavg()[0]
+            asyncio.run(Crowd(port).run(study, raters, votes_a_second / 4, WARM_UP_SECONDS))
+            crowd = Crowd(port)
             before = cpu_seconds(web), time.process_time(), psutil.cpu_percent()
             # Screening, the heaviest periodic job, comes once a minute. Make it due in this run.
             Timer(seconds / 4, Job.objects.filter(kind="annotation.screen").delete).start()
