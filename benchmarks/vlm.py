@@ -52,6 +52,7 @@ def main() -> None:
                 weight.requires_grad_().data.normal_(0, 0.01)
             seen = backbone.look(backbone.trunk(torch.rand(frames, 3, size, size)))
             writer = Writer(backbone, ANSWERS, Scale(0, 100, digits=2))
+            writer.judge([backbone.prompt("Warm up.")])
             (shared, ours), (apart, theirs) = step(writer, seen, True), step(writer, seen, False)
             # In bf16, rounding can tip a draw, and then the two learn from different answers.
             gap = f"{(ours - theirs).norm() / theirs.norm():.0e}" if precision == "fp32" else ""
