@@ -74,7 +74,7 @@ class Demo:
         return self._launch(collection, f"{self.name}: try it", simulated=False, training_clips=2)
 
     def release(self, study: Study) -> Release:
-        options = Options(title="Nitjury demo", shares=SPLIT_SHARES)
+        options = Options(title="Nitjury demo", licence="CC0-1.0", shares=SPLIT_SHARES)
         self._run_jobs(
             "Making the release",
             lambda: queue_release([study], self.name, self.owner, options=options),

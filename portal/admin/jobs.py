@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from common.jobs import control
+from common.jobs.sweeper import PERIODIC_KEY
 from common.models import Job
 from common.refusal import Refusal
 from portal.pages import Menu, Operation, Panel, ReadOnlyPage
@@ -24,6 +25,10 @@ class JobPage(ReadOnlyPage):
     search_fields = ["label"]
     fields = ["kind", "queue", "owner", "attempt", "created_at", "started_at", "finished_at"]
     actions = ["retry_selected", "cancel_selected"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        """Periodic housekeeping is listed only when it goes wrong."""
+        return super().get_queryset(request).exclude(key=PERIODIC_KEY, error="")
 
     @admin.display(description="Progress")
     def done(self, job: Job) -> str:
