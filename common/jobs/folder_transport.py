@@ -14,10 +14,10 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         folder = Path(self.transport_options["data_folder_out"])
         with tempfile.NamedTemporaryFile("w", dir=folder, suffix=".draft", delete=False) as draft:
-            draft.write(dumps(payload))
+            draft.write(dumps(message))
         Path(draft.name).rename(folder / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")
 
 
