@@ -11,6 +11,8 @@ atexit.register(shutil.rmtree, os.environ["NITJURY_HOME"], ignore_errors=True)
 # Playwright's synchronous API keeps an event loop in the test's thread.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Tests run side by side, where the spinning threads of torch and NumPy would starve each other.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from nitjury.settings import *  # noqa: F403
 from nitjury.settings import DATABASE_URL, DATABASES, HOME
