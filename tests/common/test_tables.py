@@ -31,7 +31,7 @@ def read(tmp_path, content, columns=COLUMNS, **options):
         'Results, final\n\n File_Name | MOS \n\n 007 | 3.5\n|\nNA|"-1,25"\n\n',
         "sep=;\nvideo;mos;note\n007;3.5\nNA;-1.25;x;\n",
         'Labels,,\n,video,mos\n,007,35e-1\n,"NA",-1.25\n,,\n',
-        gzip.compress(b"video,mos\n007,3.5\nNA,-1.25\n"),
+        gzip.compress(b"video,mos\n007,3.5\nNA,-1.25\n", mtime=0),
     ],
 )
 def test_files_as_people_save_them_read_alike(tmp_path, content):
@@ -89,7 +89,7 @@ def test_optional_blank_and_renamed_columns(tmp_path):
         ("video,mos\n,\n", "no rows"),
         ("", "no rows"),
         ("video,mos\né,1\n".encode("cp1252"), "not UTF-8"),
-        (gzip.compress(b"video,mos\na,1\n")[:-9], "cannot be read"),
+        (gzip.compress(b"video,mos\na,1\n", mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 broken", "not an xlsx"),
         (b"PAR1 broken", "cannot be read"),
     ],
