@@ -2,7 +2,7 @@
 
     python -m benchmarks.vlm_learning hdr-q|hdr-vlm [FOLDER]
 
-Each model takes about half an hour of one core, so with no model named this trains nothing.
+Each model takes 10 to 20 minutes of one core, so with no model named this trains nothing.
 FOLDER holds the releases and the runs. Finished runs are read, not repeated.
 """
 
