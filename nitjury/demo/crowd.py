@@ -46,7 +46,8 @@ class SimulatedRater:
 
     def take_part(self) -> None:
         """Go from the study's link to the last page, if there is work."""
-        entry = self.http.post(f"/rate/{self.study.public_id}/")
+        # The client is shared, and another rater's cookie would lead into that rater's session.
+        entry = self.http.post(f"/rate/{self.study.public_id}/", headers={"Cookie": ""})
         if entry.status_code == httpx.codes.CONFLICT:
             return
         self.base = entry.headers["Location"]
