@@ -34,7 +34,7 @@ def rate_to_the_end(study, tick, seeds):
     pytest.fail("The study never finished.")
 
 
-@pytest.mark.parametrize(("preset", "width"), [("quality", 18), ("ccr", 1.5)])
+@pytest.mark.parametrize(("preset", "width"), [("quality", 24), ("ccr", 1.5)])
 def test_votes_go_to_wide_intervals_until_the_target_is_met(
     researcher, tick, run_jobs, preset, width
 ):
