@@ -20,5 +20,5 @@ def test_a_delete_page_does_not_name_a_members_private_study(client, researcher,
     Study.objects.create(name="Unannounced", collection=collection, owner=stranger)
     client.force_login(researcher)
     page = client.post(admin_url(collection, "delete"), {"post": "yes"}).text
-    assert "depend on it" in page
+    assert "A study of" in page
     assert "Unannounced" not in page

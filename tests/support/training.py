@@ -32,21 +32,28 @@ TASKS = {
 }
 
 
-def _pictures(task, condition, level, seed, size, frames):
+def _pictures(task, condition, level, seed, size, frames, darken):
     random = np.random.default_rng([seed, level])
     shown = frame_map(frames, int(condition[-1]), seed) if task == "fluency" else range(frames)
     for index in shown:
         y, cb, cr = draw(seed, index, size)
-        if task == "quality":
-            y = y + random.normal(0, 45 * level, y.shape)
-        elif task == "grading":
+        if darken or task == "grading":
             y = 64 + (y - 64.0) * (1 - 0.25 * level)
+        elif task == "quality":
+            y = y + random.normal(0, 45 * level, y.shape)
         transfer = "sdr" if condition == "sdr" else "pq"
         yield Picture(y.clip(64, 940).astype(np.uint16), cb, cr, transfer)
 
 
 def write_release(
-    folder, task="quality", *, sources=(4, 2, 2), size=(64, 48), frames=None, **manifest
+    folder,
+    task="quality",
+    *,
+    sources=(4, 2, 2),
+    size=(64, 48),
+    frames=None,
+    darken=False,
+    **manifest,
 ):
     """Four versions each of so many train, val and test sources. It takes about a second."""
     unit, scale, conditions = TASKS[task]
@@ -59,7 +66,7 @@ def write_release(
         descriptors.append({"content": content} | describe(Picture(*draw(seed, 0, size), "pq")))
         for level, (condition, score) in enumerate(conditions.items()):
             name = f"{content}_{condition}"
-            pictures = _pictures(task, condition, level, seed, size, frames)
+            pictures = _pictures(task, condition, level, seed, size, frames, darken)
             encode_clip(pictures, folder / "clips" / f"{name}.mp4")
             stimuli.append(
                 {"stimulus": name, "content": content, "condition": condition, "split": split}

@@ -127,8 +127,8 @@ PRESETS = {
         fragments=1,
         alignment_steps=5,
         steps=80,
-        rate=1e-2,
-        projector_rate=1e-2,
+        rate=3e-3,
+        projector_rate=3e-3,
         validate_every=0,
     ),
     "cpu": Config(

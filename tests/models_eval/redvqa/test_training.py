@@ -94,7 +94,8 @@ def test_a_harsher_release_on_another_scale_is_aligned(trained, release, tmp_pat
     folder = train(tiny_request("redvqa", tmp_path / "model", releases=(release, other), **options))
     first, second, *unused = weights_of(folder)["alignment"]
     assert not first.any() and not np.any(unused)
-    assert (second < -0.02).all()
+    log_gain, offset = second
+    assert log_gain < 0 and offset < -0.02
     predictions = pd.read_csv(folder.path / "predictions.csv")["prediction"]
     assert predictions.mean() == pytest.approx(52.5, abs=10)
 

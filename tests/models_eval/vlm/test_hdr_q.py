@@ -33,7 +33,8 @@ def build(*settings):
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory, quality_release):
-    return assert_learns("hdr-q", tmp_path_factory.mktemp("hdr-q"), release=quality_release)
+    # This seed starts with no order; others start part of the way there by chance.
+    return assert_learns("hdr-q", tmp_path_factory.mktemp("hdr-q"), release=quality_release, seed=3)
 
 
 def test_score_prints_the_trained_score_and_its_reasoning(learned, quality_release):
