@@ -14,7 +14,8 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    # The base classes disagree on the name of the second argument.
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:  # type: ignore[override]
         folder = Path(self.transport_options["data_folder_out"])
         with tempfile.NamedTemporaryFile("w", dir=folder, suffix=".draft", delete=False) as draft:
             draft.write(dumps(message))
