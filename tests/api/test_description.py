@@ -50,7 +50,6 @@ def test_the_description_is_valid_openapi(tmp_path):
 def test_the_reference_page_works_with_the_sites_own_scripts_alone(api, live_server, open_page):
     page, asked = open_page(), []
     page.on("request", lambda request: asked.append(request.url))
-    page.set_default_timeout(90_000)
     policy = page.goto(f"{live_server.url}/api/").headers["content-security-policy"]
     assert "script-src 'self'" in policy.split("; ")
     page.get_by_role("button", name="Authorize").click()

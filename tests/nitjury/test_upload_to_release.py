@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -20,15 +21,31 @@ SHORT_DESIGN = {
     "trap_rate": "0",
     "quiz": "",
     "min_decision_seconds": "0",
-    # A busy test machine drops frames.
+    # A busy test machine drops frames and stalls.
     "max_dropped_frames": "1",
+    "max_replays": "10",
 }
 
 
+def follow(element):
+    """A click alone returns while the next page is still being read."""
+    with element.page.expect_navigation():
+        element.click()
+
+
+@contextmanager
+def away_from(page):
+    """A page reloads itself when its work is done, which would race with the test's next step."""
+    address = page.url
+    page.goto("about:blank")
+    yield
+    page.goto(address)
+
+
 def operate(page, title, fill=lambda: None):
-    page.get_by_role("link", name=title, exact=True).click()
+    follow(page.get_by_role("link", name=title, exact=True))
     fill()
-    page.get_by_role("button", name=title, exact=True).click()
+    follow(page.get_by_role("button", name=title, exact=True))
     expect(page.locator(".errorlist")).to_have_count(0)
 
 
@@ -37,8 +54,8 @@ def wait_for_jobs(page, url):
         listing = page.request.get(f"{url}/admin/common/job/?state__in=queued,running,failed")
         return "<progress" not in listing.text()
 
-    wait_until(are_done, seconds=240)
-    page.reload()
+    with away_from(page):
+        wait_until(are_done, seconds=240)
 
 
 def shorten_design(page):
@@ -70,15 +87,14 @@ def test_from_upload_to_release(open_page, tmp_path, nitjury):
 
     with served(tmp_path / "home") as site:
         page = open_page()
-        page.set_default_timeout(60_000)
         page.goto(f"{site.url}/admin/")
         page.get_by_label("Username").fill("admin")
         page.locator("[name=password]").fill(site.password)
-        page.get_by_role("button", name="Log in").click()
+        follow(page.get_by_role("button", name="Log in"))
 
-        page.get_by_role("link", name="New collection").click()
+        follow(page.get_by_role("link", name="New collection"))
         page.locator("[name=name]").fill("Phones")
-        page.locator("[name=_continue]").click()
+        follow(page.locator("[name=_continue]"))
         operate(page, "Upload clips", lambda: page.locator("[name=clips]").set_input_files(clips))
         wait_for_jobs(page, site.url)
         expect(page.get_by_role("region", name="Sources")).to_contain_text(re.compile("sdr.*SDR"))
@@ -86,23 +102,23 @@ def test_from_upload_to_release(open_page, tmp_path, nitjury):
         wait_for_jobs(page, site.url)
 
         page.goto(f"{site.url}/admin/")
-        page.get_by_role("link", name="New study").click()
+        follow(page.get_by_role("link", name="New study"))
         page.locator("[name=name]").fill("First study")
         page.locator("[name=collection]").select_option(label="Phones")
-        page.locator("[name=_continue]").click()
+        follow(page.locator("[name=_continue]"))
         operate(page, "Edit design", lambda: shorten_design(page))
         operate(page, "Launch")
         link = re.search(r"http\S+/rate/\S+/", page.inner_text("#content"))[0]
 
-        turned_away = PageRater(open_page(hdr=False)).arrive(link)
-        while turned_away.screen() != "gate":
-            turned_away.press()
-        expect(turned_away.page.locator("main")).to_contain_text("turn", ignore_case=True)
-        expect(turned_away.page.get_by_role("button", name="again")).to_be_visible(timeout=60_000)
+        with away_from(page):
+            turned_away = PageRater(open_page(hdr=False)).arrive(link)
+            while turned_away.screen() != "gate":
+                turned_away.press()
+            expect(turned_away.page.locator(".gate")).to_contain_text("HDR is off")
+            expect(turned_away.page.get_by_role("button", name="again")).to_be_visible()
 
-        assert rate_to_the_end(PageRater(open_page(hdr=True)).arrive(link))
+            assert rate_to_the_end(PageRater(open_page(hdr=True)).arrive(link))
 
-        page.reload()
         operate(page, "Close")
         wait_for_jobs(page, site.url)
         expect(page.get_by_role("region", name="Scores")).to_contain_text("hlg/reference")

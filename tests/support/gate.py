@@ -7,7 +7,6 @@ from annotation.gate.simulated import HDR_DISPLAY, SDR_DISPLAY, answer_for, run_
 
 __all__ = ["HDR_DISPLAY", "SDR_DISPLAY", "fail_gate", "pass_gate", "pass_gate_on_page", "send"]
 
-PATIENCE_MS = 90_000
 WAITING_OR_OVER = """() => {
   const gate = document.querySelector(".gate[data-state]");
   const asked = performance.getEntries().some(({ name }) => /gate.[0-9]+:/.test(name));
@@ -38,7 +37,7 @@ def fail_gate(client, url):
 
 def wait_for_round(page):
     """The check's run once the page waits for a person, or None once the check is over."""
-    found = page.wait_for_function(WAITING_OR_OVER, timeout=PATIENCE_MS, polling=50).json_value()
+    found = page.wait_for_function(WAITING_OR_OVER, polling=50).json_value()
     return None if found == "over" else run_at(found)
 
 

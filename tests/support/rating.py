@@ -19,7 +19,6 @@ from transcode.core.encode import encode_clip
 from transcode.files import new_file_name
 
 CLEAN_PLAYBACK = {"frames": 60, "decision_seconds": 1.5}
-PATIENCE_MS = 60_000
 
 # A design with nothing but a few trials that count. Tests turn on what they are about.
 BARE = {
@@ -185,7 +184,6 @@ class PageRater:
 
     def __init__(self, page):
         self.page = page
-        page.set_default_timeout(PATIENCE_MS)
 
     def arrive(self, link):
         self.page.goto(link)

@@ -123,7 +123,10 @@ def test_chromium_plays_a_rendition_on_its_page(open_page, live_server, ada, res
     page.goto(live_server.url + admin_url(rendition))
     played = page.locator("video").evaluate(
         """async (video, codec) => {
-            await video.play();
+            const shown = new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+            video.loop = true;
+            video.scrollIntoView();
+            await Promise.all([video.play(), shown]);
             return [video.canPlayType(`video/mp4; codecs="${codec}"`), video.videoWidth,
                     new VideoFrame(video).colorSpace.transfer];
         }""",

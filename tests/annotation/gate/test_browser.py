@@ -2,13 +2,13 @@ import io
 
 import numpy as np
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
 
 from annotation.core.gate.requirements import Requirements
 from annotation.gate.services import check_url, start_check
-from tests.support.gate import PATIENCE_MS, pass_gate, pass_gate_on_page, wait_for_round
+from tests.support.browser import assert_accessible, drop_once
+from tests.support.gate import pass_gate, pass_gate_on_page, wait_for_round
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
@@ -26,7 +26,6 @@ PHONE = {
 def visit(open_page, live_server):
     def open_check(*, hdr, **options):
         page = open_page(hdr=hdr, **(options or SMALL))
-        page.set_default_timeout(PATIENCE_MS)
         page.goto(f"{live_server.url}/check")
         return page
 
@@ -43,11 +42,6 @@ def run_gate(page, check):
         }""",
         check_url(check),
     )
-
-
-def assert_accessible(page):
-    assert Axe().run(page).response["violations"] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_an_hdr_display_passes_the_public_check_by_keyboard(visit):
@@ -69,7 +63,11 @@ def test_an_hdr_display_passes_the_public_check_by_keyboard(visit):
 def test_an_sdr_phone_gets_advice_for_its_system_and_may_retry_or_leave(visit):
     page, check = visit(hdr=False, **PHONE), start_check(Requirements())
     run_gate(page, check)
-    page.get_by_role("button", name="Try again").tap()
+    retry = page.get_by_role("button", name="Try again")
+    retry.wait_for()
+    # A tap's click comes later than the tap, so the first advice may still be there after it.
+    with page.expect_request(lambda request: "retry" in (request.post_data or "")):
+        retry.tap()
     page.get_by_text("In Android's Settings").wait_for()
     assert_accessible(page)
     page.get_by_role("button", name="I cannot fix this").tap()
@@ -90,7 +88,9 @@ def test_counted_frames_tell_which_codecs_really_play(visit):
 
 
 def window_colours(page):
-    page.wait_for_function("() => document.querySelector('video').currentTime > 0")
+    page.locator("video").evaluate(
+        "(video) => new Promise((shown) => video.requestVideoFrameCallback(shown))"
+    )
     shot = np.array(Image.open(io.BytesIO(page.locator(".gate-mask").screenshot())).convert("RGB"))
     centres = (np.array([3, 8, 13]) * len(shot)) // 16
     return shot[np.ix_(centres, centres)].reshape(9, 3).astype(int)
@@ -101,7 +101,7 @@ def test_the_clip_shows_through_the_right_window_alone(visit, client):
     # A screenshot cannot show brighter than white, so a dark clip stands in for the bright one.
     dark = client.get("/check/clips/moving-pq-av1.mp4").content
     page.route("**/bright-*", lambda route: route.fulfill(body=dark, content_type="video/mp4"))
-    page.route("**/gate.css", lambda route: route.abort(), times=1)
+    dropped = drop_once(page, "**/gate.css")
     page.reload()
     run_gate(page, check)
     while run := wait_for_round(page):
@@ -109,6 +109,7 @@ def test_the_clip_shows_through_the_right_window_alone(visit, client):
         assert cell == run.step.right_cell(run.seed)
         page.click(f'[data-cell="{cell}"]')
     assert page.evaluate("outcome") == {"passed": True}
+    assert dropped
 
 
 def test_an_sdr_screen_that_claims_hdr_shows_nothing_to_pick(visit):
@@ -129,9 +130,11 @@ def test_an_sdr_screen_that_claims_hdr_shows_nothing_to_pick(visit):
 def test_the_vision_checks_work_on_a_phone_through_a_network_drop(visit):
     needs = Requirements(hdr=False, acuity=True, colour_vision=True, viewing_distance=True)
     page, check = visit(hdr=False, **PHONE), start_check(needs)
-    page.route("**/gate/*/file*", lambda route: route.abort(), times=1)
+    dropped = drop_once(page, "**/gate/*/file*")
     run_gate(page, check)
     page.get_by_role("button", name="Begin").tap()
+    page.get_by_role("dialog").wait_for()
+    expect(page.locator(".gate").get_by_text("Begin")).to_have_count(0)
     assert_accessible(page)
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Begin").press("Enter")
@@ -143,6 +146,7 @@ def test_the_vision_checks_work_on_a_phone_through_a_network_drop(visit):
     assert_accessible(page)
     pass_gate_on_page(page)
     assert page.evaluate("outcome") == {"passed": True}
+    assert dropped
 
 
 def test_a_slow_connection_fails_and_passes_once_it_is_faster(visit):

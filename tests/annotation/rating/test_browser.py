@@ -4,23 +4,16 @@ A busy machine does drop frames, so these studies allow no replays unless a test
 """
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from playwright.sync_api import expect
 
 from annotation import sessions, tokens
 from annotation.models import ClipReport, Role, Vote
-from tests.support.rating import (
-    PATIENCE_MS,
-    PageRater,
-    bare_study,
-    good_answer,
-    playable_collection,
-)
+from tests.support.browser import assert_accessible, drop_once
+from tests.support.rating import PageRater, bare_study, good_answer, playable_collection
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
-expect.set_options(timeout=PATIENCE_MS)
 
 SMALL_SCREEN = {"viewport": {"width": 640, "height": 400}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
@@ -90,14 +83,6 @@ def test_each_protocol_runs_from_the_link_to_the_code(start, preset, design, cli
     assert all(showing == wanted for showing in showings)
 
 
-def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
-    assert [
-        (v["id"], v["nodes"]) for v in violations if v["impact"] in ("serious", "critical")
-    ] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 def test_on_a_phone_every_screen_is_accessible_and_a_reload_resumes_it(start):
     rater = start("quality", device=PHONE, quiz=QUIZ, questionnaire=QUESTIONS, training_clips=1)
     for screen in ("consent", "instructions", "trial", "vote", "notice", "questionnaire", "end"):
@@ -162,12 +147,12 @@ def test_an_sdr_display_is_turned_away_with_advice(start):
 def test_no_clip_plays_while_hdr_is_off(start):
     switch = "const real = matchMedia; matchMedia = (query) => real(window.sdr ? 'print' : query);"
     rater = start(script=switch).go_to("vote")
-    rater.page.evaluate("window.sdr = true")
+    rater.page.evaluate("window.sdr = true; showings.length = 0")
     rater.vote()
     for _ in range(2):
         assert rater.screen() == "notice"
         expect(rater.page.get_by_role("heading", name="HDR is no longer on")).to_be_visible()
-        assert len(rater.page.evaluate("showings")) == 1
+        assert rater.page.evaluate("showings") == []
         rater.press()
     rater.screen()
     rater.page.evaluate("window.sdr = false")
@@ -178,21 +163,18 @@ def test_no_clip_plays_while_hdr_is_off(start):
 def test_a_vote_outlasts_a_network_drop_and_a_lost_reply(start):
     rater = start().go_to("vote")
     page = rater.page
-
-    def lose_the_reply(route):
-        route.fetch()
-        route.abort()
-
     page.context.set_offline(True)
     rater.vote(4)
     expect(page.get_by_text("The connection was lost")).to_be_visible()
-    page.route("**/votes", lose_the_reply, times=1)
+    lost = drop_once(page, "**/votes", after_sending=True)
     page.context.set_offline(False)
     assert rater.screen() == "vote"
     expect(page.get_by_text("The connection was lost")).to_be_hidden()
-    assert [vote.score for vote in Vote.objects.all()] == [4]
+    assert lost and [vote.score for vote in Vote.objects.all()] == [4]
 
 
+# The loop keeps the clip from ending before the browser has got round to it.
+LEAVE_FULL_SCREEN = "video.loop = true; document.exitFullscreen().then(() => video.loop = false)"
 DROP_FRAMES = "video.getVideoPlaybackQuality = () => ({totalVideoFrames: 4, droppedVideoFrames: 1})"
 
 
@@ -200,7 +182,7 @@ DROP_FRAMES = "video.getVideoPlaybackQuality = () => ({totalVideoFrames: 4, drop
     ("mishap", "fault"),
     [
         (HIDE_TAB, "hidden"),
-        ("document.exitFullscreen()", "hidden"),
+        (LEAVE_FULL_SCREEN, "hidden"),
         ("video.pause()", "stalled"),
         (DROP_FRAMES, "dropped_frames"),
     ],
@@ -216,8 +198,8 @@ def test_a_spoilt_showing_is_replayed_and_then_not_used(start, researcher, misha
     rater.finish()
     vote = Vote.objects.get()
     # A busy machine may add a stall, which outranks dropped frames.
-    assert {vote.fault, *vote.playback["replays"]} <= {fault, "stalled"}
-    assert vote.fault
+    faults = {fault, "stalled"} if fault == "dropped_frames" else {fault}
+    assert {vote.fault, *vote.playback["replays"]} <= faults
     assert len(vote.playback["replays"]) == 1
 
 

@@ -132,7 +132,8 @@ def test_a_visitor_signs_in_submits_and_is_ranked(
     page.get_by_role("button", name="Sign in").click()
     page.get_by_label("Model name").fill("SharpNet")
     page.locator("[type=file]").set_input_files(file)
-    page.get_by_role("button", name="Submit").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Submit").click()
     assert page.get_by_role("status").inner_text() == "“SharpNet” has rank 1."
     rows = [row.split()[:2] for row in page.locator("#entries tr").all_inner_texts()]
     assert rows == [["1", "SharpNet"], ["2", "Rung"]]

@@ -37,7 +37,8 @@ export async function viewingDistance(stage, step, explain = step.round === 1) {
     event.preventDefault();
     if (!event.repeat) gone.click();
   });
-  stage.append(dialog);
+  // The spent "Begin" must go now: Escape uncovers the stage a frame before "close" is fired.
+  show(stage, heading("Measuring your distance"), dialog);
   dialog.showModal();
   slider.focus();
 
@@ -45,7 +46,6 @@ export async function viewingDistance(stage, step, explain = step.round === 1) {
   const choice = await Promise.race([pressed(gone, never), closed]);
   const centre = (/** @type {HTMLElement} */ mark) => mark.getBoundingClientRect().x + mark.offsetWidth / 2;
   const offset = centre(cross) - centre(dot);
-  dialog.remove();
   show(stage, heading("Measuring your distance"));
   // Escape goes back to the instructions.
   if (!choice) return viewingDistance(stage, step, true);
