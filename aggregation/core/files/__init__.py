@@ -4,7 +4,7 @@ from pathlib import Path
 
 from aggregation.core.files import comparisons, ratings, sureal
 from aggregation.core.files.layout import Layout, VoteFile
-from aggregation.core.files.sureal import write_sureal
+from aggregation.core.files.sureal_writer import write_sureal
 from common.refusal import Refusal
 from common.tables import open_table
 

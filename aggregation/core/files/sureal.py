@@ -1,10 +1,10 @@
-"""The sureal package's data sets, as JSON or Python, with ratings or with comparisons."""
+"""Read the sureal package's data sets, as JSON or Python, with ratings or with comparisons."""
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Any, TextIO
+from typing import Any
 
 import pandas as pd
 
@@ -131,52 +131,3 @@ def _comparisons(rows: list[Any], names: list[str], contents: list[str]) -> pd.D
         ],
         columns=["rater", "content", "condition_a", "condition_b", "winner"],
     )
-
-
-def write_sureal(
-    votes: pd.DataFrame,
-    target: TextIO,
-    name: str,
-    scale: Scale = None,
-    references: Iterable[str] = (),
-    as_python: bool = False,
-) -> None:
-    """Write ratings as a sureal data set. A rater's repeated votes on a clip become a list."""
-    stimuli, clips = votes["stimulus"].astype(str), votes.drop_duplicates("stimulus", keep="last")
-    names = clips["stimulus"].astype(str)
-    contents = dict(zip(names, clips.get("content", names).astype(str), strict=True))
-    opinions: dict[str, dict[str, Any]] = {stimulus: {} for stimulus in sorted(contents)}
-    for stimulus, rater, score in zip(
-        stimuli.tolist(), votes["rater"].astype(str).tolist(), votes["score"].tolist(), strict=True
-    ):
-        given = opinions[stimulus]
-        if rater not in given:
-            given[rater] = score
-        elif isinstance(given[rater], list):
-            given[rater].append(score)
-        else:
-            given[rater] = [given[rater], score]
-    ids = {content: number for number, content in enumerate(sorted(set(contents.values())))}
-    paths = {contents[stimulus]: stimulus for stimulus in references if stimulus in contents}
-    dataset = {
-        "dataset_name": name,
-        "ref_score": scale[1] if scale else float(votes["score"].max()),
-        "ref_videos": [
-            {"content_id": n, "content_name": content, "path": paths.get(content, f"{content}.ref")}
-            for content, n in ids.items()
-        ],
-        "dis_videos": [
-            {
-                "asset_id": number,
-                "content_id": ids[contents[stimulus]],
-                "path": stimulus,
-                "stimulus": stimulus,
-                "os": by_rater,
-            }
-            for number, (stimulus, by_rater) in enumerate(opinions.items())
-        ],
-    }
-    if as_python:
-        target.writelines(f"{key} = {value!r}\n" for key, value in dataset.items())
-    else:
-        target.write(json.dumps(dataset) + "\n")
