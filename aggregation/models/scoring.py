@@ -4,8 +4,21 @@ from django.db import models
 from studies.models import Stimulus, Study
 
 
+class WholeScorings(models.Manager["Scoring"]):
+    def get_queryset(self) -> models.QuerySet["Scoring"]:
+        return super().get_queryset().exclude(stimuli=0)
+
+
+class WholeScores(models.Manager["Score"]):
+    def get_queryset(self) -> models.QuerySet["Score"]:
+        return super().get_queryset().exclude(scoring__in=Scoring.unfinished())
+
+
 class Scoring(models.Model):
-    """One scaling of a study's usable votes. The row exists only once all its scores do."""
+    """One scaling of a study's usable votes.
+
+    Until all its scores are stored, `stimuli` is 0, and `objects` shows neither it nor them.
+    """
 
     OWNED_THROUGH = "study"
 
@@ -25,11 +38,17 @@ class Scoring(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects = WholeScorings()
+
     class Meta:
         ordering = ["-id"]
 
     def __str__(self) -> str:
         return f"{self.study}: {self.unit} ({self.method})"
+
+    @classmethod
+    def unfinished(cls) -> models.QuerySet["Scoring"]:
+        return cls._base_manager.filter(stimuli=0)
 
 
 class Score(models.Model):
@@ -47,6 +66,8 @@ class Score(models.Model):
     dmos_ci_low = models.FloatField(null=True, blank=True)
     dmos_ci_high = models.FloatField(null=True, blank=True)
     unpooled_score = models.FloatField(null=True, blank=True)
+
+    objects = WholeScores()
 
     def __str__(self) -> str:
         return str(self.stimulus)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from aggregation.models import ImportedFile
+from aggregation.services.rows import insert_in_steps
 from aggregation.services.scoring import queue_scoring
 from annotation import imports
 from common import storage
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
     from aggregation.core.files import Layout, VoteFile
 
-VOTES_PER_TRANSACTION = 25_000
+VOTES_PER_TRANSACTION = 4000
+TABLES = ("stimuli", "votes")
 
 
 def import_study(
@@ -36,7 +38,7 @@ def import_study(
     reference: str = "",
     simulated: bool = False,
 ) -> Study:
-    """Check the file now, then store and score its votes in jobs.
+    """Check the file now, then store its stimuli and votes, and score them, in jobs.
 
     `reference` is the hidden reference's condition for ratings, and the anchor for comparisons.
     """
@@ -50,9 +52,10 @@ def import_study(
     _check_lengths(clips)
     references = _references(found, clips, reference)
     with storage.scratch_folder() as folder:
-        votes_by_name(found).to_parquet(folder / "votes.parquet")
+        clips.assign(is_reference=clips["name"].isin(references)).to_parquet(folder / "stimuli")
+        votes_by_name(found).to_parquet(folder / "votes")
+        design = _design(found, layout.scale, reference, bool(references))
         with transaction.atomic():
-            design = _design(found, layout.scale, reference, bool(references))
             study = create_study(None, name, owner, found.protocol, simulated, **design)
             study.state, study.sampling_finished = Study.State.CLOSED, True
             study.launched_at = study.closed_at = timezone.now()
@@ -60,12 +63,8 @@ def import_study(
             ImportedFile.objects.create(
                 study=study, name=file_name[:255], scale=layout.scale, warnings=found.warnings
             )
-            rows: Any = clips.to_dict("records")
-            Stimulus.objects.bulk_create(
-                (Stimulus(study=study, is_reference=r["name"] in references, **r) for r in rows),
-                batch_size=2000,
-            )
-            storage.store(folder / "votes.parquet", _stored_name(study))
+            for table in TABLES:
+                storage.store(folder / table, _stored_name(study, table))
             store_votes.enqueue(
                 label=f"Import {file_name}",
                 owner=owner,
@@ -113,23 +112,31 @@ def _design(
     return design
 
 
-def _stored_name(study: Study) -> str:
-    return f"imports/{study.pk}.parquet"
+def _stored_name(study: Study, table: str) -> str:
+    return f"imports/{study.pk}-{table}.parquet"
+
+
+def _stored_table(study: Study, table: str) -> "pd.DataFrame":
+    import pandas as pd
+
+    with storage.local_copy(_stored_name(study, table)) as path:
+        return pd.read_parquet(path)
 
 
 def store_imported_votes(run: Run, study: Study) -> int:
     """Short transactions keep live raters moving. A new attempt goes on where the last stopped."""
     if not imports.is_finished(study):
         _store_votes(run, study)
-    default_storage.delete(_stored_name(study))
+    for table in TABLES:
+        default_storage.delete(_stored_name(study, table))
     return imports.stored_votes(study)
 
 
 def _store_votes(run: Run, study: Study) -> None:
     import pandas as pd
 
-    with storage.local_copy(_stored_name(study)) as path:
-        votes = pd.read_parquet(path)
+    clips, votes = (_stored_table(study, table) for table in TABLES)
+    insert_in_steps(run.writing, Stimulus, clips[study.stimuli.count() :], study_id=study.pk)
     with run.writing():
         sessions = imports.add_raters(study, sorted(votes["rater"].unique()))
     stimuli = dict(study.stimuli.values_list("name", "pk"))

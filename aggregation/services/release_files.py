@@ -5,9 +5,9 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from aggregation.core.release.sums import SUMS, files_in, read_sums, sha256_of
 from aggregation.models import Release, ReleasedClip
+from aggregation.services.rows import Writing, insert_in_steps
 from common import storage
 from common.jobs.run import Run
 from common.refusal import Refusal
@@ -60,14 +61,14 @@ def stored_name(release: Release, file: str) -> str:
 
 def serve_file(request: HttpRequest, release: Release, file: str) -> HttpResponseBase:
     """Send one of the release's files. The caller has checked that the user may see the release."""
-    if not has_file(release, file):
+    if release.state != Release.State.READY or not _has_file(release, file):
         raise Http404
     kind = CONTENT_TYPES.get(Path(file).suffix, "application/octet-stream")
     saved_as = Path(file).name if file in release.files else None
     return storage.serve(request, stored_name(release, file), kind, download_as=saved_as)
 
 
-def has_file(release: Release, file: str) -> bool:
+def _has_file(release: Release, file: str) -> bool:
     return file in release.files or (
         file.startswith("clips/") and "\0" not in file and release.clips.filter(clip=file).exists()
     )
@@ -85,7 +86,7 @@ def store_release(
     from aggregation.core.release.plots import plots_of
     from aggregation.core.release.write import write_release
 
-    writing: Callable[[], AbstractContextManager[Any]] = run.writing if run else transaction.atomic
+    writing: Writing = run.writing if run else transaction.atomic
     # Each attempt writes under its own name, so a superseded one cannot touch the result.
     release.stored_under = f"releases/{release.name}/{secrets.token_hex(8)}"
     with _undone_on_failure() as store, storage.scratch_folder() as scratch:
@@ -107,13 +108,16 @@ def store_release(
         for file in release.files:
             store(folder / file, stored_name(release, file))
         release.plots = plots_of(contents)
-        rows = _rows(release, contents.stimuli)
+        # Nothing shows the rows of a release that is not ready.
+        with writing():
+            release.clips.all().delete()
+        rows = contents.stimuli.filter(items=[*CLIP_FIELDS, "clip"])
+        insert_in_steps(writing, ReleasedClip, rows, release_id=release.pk)
         with writing():
             release.manifest, release.task = contents.manifest, contents.manifest["task"]
             release.title = contents.manifest["title"]
             release.state, release.built_at = Release.State.READY, timezone.now()
             release.save(update_fields=BUILT_FIELDS)
-            ReleasedClip.objects.bulk_create(rows, batch_size=2000)
     keep_local_copy(release)
 
 
@@ -132,12 +136,6 @@ def _undone_on_failure() -> Iterator[Callable[[Path, str], None]]:
         for name in stored:
             default_storage.delete(name)
         raise
-
-
-def _rows(release: Release, stimuli: "pd.DataFrame") -> list[ReleasedClip]:
-    table = stimuli[CLIP_FIELDS].assign(clip=stimuli.get("clip", "")).astype(object)
-    records: Any = table.where(table.notna(), None).to_dict("records")
-    return [ReleasedClip(release_id=release.pk, **record) for record in records]
 
 
 def upload_name(release: Release) -> str:

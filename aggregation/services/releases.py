@@ -119,6 +119,12 @@ def _check_studies(studies: list[Study]) -> None:
             raise Refusal(f"“{study}” is not closed, so its votes may change. Close it first.")
     if len(studies) == 1:
         return
+    for study in studies:
+        if study.design.slider and not study_scale(study):
+            raise Refusal(
+                f"“{study}” was imported without a scale, so it may not be on the others'. "
+                "Import it again with its scale, or release it alone."
+            )
     if len({(s.design.protocol, study_scale(s), s.design.anchor) for s in studies}) > 1:
         raise Refusal("These studies differ in protocol or scale. Release them one by one.")
     if len({study.simulated for study in studies}) > 1:
@@ -149,10 +155,7 @@ def build_release(run: Run, release: Release) -> None:
     studies, options = list(release.studies.order_by("pk")), Options(**release.options)
     _check_studies(studies)
     run.progress(0, "Reading the votes")
-    earlier = (
-        dict(release.previous.clips.values_list("content", "split")) if release.previous else {}
-    )
-    material, clips = material_of(studies, release.method, options, earlier)
+    material, clips = material_of(studies, release.method, options, _splits_of(release.previous))
     run.progress(0.3, "Scaling")
     facts = facts_of(release) | {"studies": [record_of(study) for study in studies]}
     # The day on which the last study closed: the day of building would change the bytes.
@@ -166,6 +169,15 @@ def build_release(run: Run, release: Release) -> None:
     contents = from_votes(release.name, options, material, facts)
     run.progress(0.5, "Writing the files")
     store_release(release, contents, clips, run)
+
+
+def _splits_of(version: Release | None) -> dict[str, str]:
+    """Of the versions before it too, since a source may be left out of one and come back."""
+    splits: dict[str, str] = {}
+    while version:
+        splits = dict(version.clips.values_list("content", "split")) | splits
+        version = version.previous
+    return splits
 
 
 def facts_of(release: Release) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """Score a study, and read its scores back."""
 
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth.models import User
+from django.utils import timezone
 
 from aggregation.models import Score, Scoring
+from aggregation.services.rows import insert_in_steps
 from aggregation.services.votes import recipe_for, votes_of
-from common.database.statements import insert
 from common.jobs.run import Run
 from common.models import Job
 from common.refusal import Refusal
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 FIGURES = ["score", "ci_low", "ci_high", "n"]
 EXTRAS = ["dmos", "dmos_ci_low", "dmos_ci_high", "unpooled_score"]
+# Storing takes seconds, so an unfinished scoring of this age was left by a job that stopped.
+ABANDONED_AFTER = timedelta(hours=1)
 
 
 def queue_scoring(study: Study, method: str | None = None, user: User | None = None) -> Job:
@@ -56,8 +60,6 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
     scaled = scale_votes(votes, recipe_for(study, method))
     run.progress(0.7, "Writing the report")
     report = report_on(study, votes, scaled)
-    figures = scaled.stimuli.filter(items=FIGURES + EXTRAS).astype(object)
-    rows: Any = figures.where(figures.notna(), None).to_dict("records")
     ids = _stimulus_ids(study, scaled.stimuli, scaled.recipe.paired)
     scoring = Scoring(
         study=study,
@@ -65,7 +67,7 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
         unit=scaled.recipe.unit,
         votes=len(votes),
         raters=len(scaled.raters),
-        stimuli=len(rows),
+        stimuli=0,
         mean_interval=report.mean_interval,
         split_half=report.split_half,
         warnings=report.warnings,
@@ -73,14 +75,14 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
         report=report.body,
         created_by=run.job.owner,
     )
-    scores = [
-        Score(stimulus_id=stimulus_id, **row) for stimulus_id, row in zip(ids, rows, strict=True)
-    ]
     with run.writing():
+        Scoring.unfinished().filter(created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
         scoring.save()
-        for score in scores:
-            score.scoring_id = scoring.pk
-        insert(scores)  # On SQLite, raters' votes wait for this transaction.
+    scores = scaled.stimuli.filter(items=FIGURES + EXTRAS).assign(stimulus_id=ids)
+    insert_in_steps(run.writing, Score, scores, scoring_id=scoring.pk)
+    scoring.stimuli = len(scores)
+    with run.writing():
+        scoring.save(update_fields=["stimuli"])
     return scoring
 
 

@@ -1,17 +1,22 @@
 import io
 import json
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
 from aggregation.core.mos import mos
-from aggregation.models import Scoring
-from aggregation.services.scoring import queue_scoring, scores_table
+from aggregation.models import Score, Scoring
+from aggregation.services import rows
+from aggregation.services.scoring import latest_scoring, queue_scoring, scores_table
 from annotation.votes import used_ratings
+from common.database.statements import insert
 from common.refusal import Refusal
 from portal.pages import admin_url
+from tests.support.api import Api
 from tests.support.studies import RUNGS, draft_study, live_study, rated_study
 
 pytestmark = pytest.mark.django_db
@@ -109,3 +114,23 @@ def test_researcher_scores_and_downloads_in_the_admin(client, researcher, strang
         assert client.get(admin_url(scoring, view)).status_code == 404
     for view in ("scores", "compute_scores", "golden_from_pilot"):
         assert client.post(admin_url(study, view), {"method": "mean"}).status_code == 404
+
+
+def test_a_scoring_is_stored_in_steps_and_shown_only_when_whole(researcher, run_jobs, monkeypatch):
+    study, api, seen = rated_study(researcher), Api(researcher), []
+
+    def insert_and_look(step):
+        insert(step)
+        seen.append((len(step), api.rows("scorings"), api.rows("scores"), latest_scoring(study)))
+        if len(seen) == 2:
+            raise Refusal("The first job stops half way.")
+
+    monkeypatch.setattr(rows, "ROWS_PER_TRANSACTION", 6)
+    monkeypatch.setattr(rows, "insert", insert_and_look)
+    queue_scoring(study)
+    run_jobs(may_fail=True)
+    assert Scoring.unfinished().update(created_at=timezone.now() - timedelta(days=1)) == 1
+    queue_scoring(study)
+    run_jobs()
+    assert seen == [(size, [], [], None) for size in (6, 6, 6, 6, 4)]
+    assert len(api.rows("scores")) == Score._base_manager.count() == latest_scoring(study).stimuli

@@ -13,15 +13,18 @@ from aggregation.core.release.clips import clip_paths
 from aggregation.core.release.splits import split_sources
 from aggregation.core.release.sums import files_in
 from aggregation.models import Release
-from aggregation.services import releases
+from aggregation.services import releases, rows
 from aggregation.services.imports import import_study
 from aggregation.services.releases import Options, labels_of, local_folder, queue_release
 from annotation.models import Rater, Session
 from annotation.votes import used_ratings
+from common.database.statements import insert
+from common.jobs.control import retry
 from common.refusal import Refusal
 from ingest.models import Source
 from models_eval.core.training.data import read_release
 from studies import services
+from tests.support.api import Api
 from tests.support.s3 import bucket, s3_endpoint  # noqa: F401
 from tests.support.studies import live_study, rated_study
 
@@ -242,10 +245,54 @@ def test_a_lost_or_outdated_folder_is_fetched_again(build, study):
 def test_imported_votes_without_sources_get_a_warning(
     build, researcher, run_jobs, nitjury, tmp_path
 ):
-    rows = (f"w{r},00{clip},{(r * clip) % 5 + 1}\n" for r in range(6) for clip in range(5))
-    (tmp_path / "votes.csv").write_text("rater,stimulus,score\n" + "".join(rows))
+    lines = (f"w{r},00{clip},{(r * clip) % 5 + 1}\n" for r in range(6) for clip in range(5))
+    (tmp_path / "votes.csv").write_text("rater,stimulus,score\n" + "".join(lines))
     imported = import_study(tmp_path / "votes.csv", "Imported", researcher)
     run_jobs()
     folder = build(imported, withhold=True).folder
     assert "name no sources" in (folder / "DATASHEET.md").read_text()
     assert "scores of 4 clips" in nitjury("release", "verify", folder).stdout
+
+
+def test_rows_are_stored_in_steps_and_shown_only_when_whole(
+    study_with_clips, researcher, run_jobs, monkeypatch
+):
+    api, seen = Api(researcher), []
+
+    def insert_and_look(step):
+        insert(step)
+        seen.append(api.rows("public/clips"))
+        api.get(f"releases/{step[0].release_id}/file", 404, path=step[0].clip)
+        if len(seen) == 2:
+            raise Refusal("The first attempt stops half way.")
+
+    monkeypatch.setattr(rows, "ROWS_PER_TRANSACTION", 5)
+    monkeypatch.setattr(rows, "insert", insert_and_look)
+    job = queue_release([study_with_clips], "set", researcher)
+    run_jobs(may_fail=True)
+    retry(job)
+    run_jobs()
+    assert len(seen) > 3
+    assert not any(seen)
+    names = [row["stimulus"] for row in api.rows("public/clips")]
+    assert names == list(labels_of(Release.objects.get()).stimulus)
+
+
+def test_a_source_that_comes_back_has_its_first_split(build, study):
+    first = build(study)
+    tests = study.stimuli.filter(content__in=first.clips.filter(split="test").values("content"))
+    tests.update(withdrawn=True)
+    second = build(study, name="set-v2", previous=first)
+    tests.update(withdrawn=False)
+    third = build(study, name="set-v3", previous=second, shares=(100, 0, 0))
+    assert labels_of(third).split.equals(labels_of(first).split)
+
+
+def test_imported_votes_on_unknown_scales_are_not_mixed(build, researcher, run_jobs, tmp_path):
+    imported = []
+    for top in (5, 100):
+        (tmp_path / "v.csv").write_text(f"rater,video,score\nr,a,1\nq,a,{top}\n")
+        imported.append(import_study(tmp_path / "v.csv", f"Up to {top}", researcher))
+    run_jobs()
+    with pytest.raises(Refusal, match="“Up to 100” was imported without a scale"):
+        build(*imported)
