@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from django.conf import settings
 from django.core.files import File
@@ -23,6 +24,7 @@ from django.http import (
 from django.utils.http import content_disposition_header
 
 CHUNK_BYTES = 1 << 18
+PROXY_HEADER = "X-Accel-Redirect"
 BYTE_RANGE = re.compile(r"bytes=(?:(\d{1,18})-(\d{0,18})|-(\d{1,18}))")
 
 
@@ -71,7 +73,10 @@ def local_copy(name: str) -> Iterator[Path]:
 def serve(
     request: HttpRequest, name: str, content_type: str, *, download_as: str | None = None
 ) -> HttpResponseBase:
-    """Send a stored file, with byte ranges. The caller has checked that the user may see it."""
+    """Send a stored file, with byte ranges. The caller has checked that the user may see it.
+
+    Where it can, this leaves the bytes to the bucket or to the proxy (deploy/systemd/Caddyfile).
+    """
     disposition = content_disposition_header(bool(download_as), download_as or "") or "inline"
     if settings.S3_BUCKET:
         headers = {"ResponseContentType": content_type, "ResponseContentDisposition": disposition}
@@ -79,10 +84,21 @@ def serve(
     path = Path(default_storage.path(name))
     if not path.is_file():
         raise Http404
+    if _is_for_the_proxy(request, name):
+        headers = {PROXY_HEADER: f"/{name}", "Content-Disposition": disposition}
+        return HttpResponse(content_type=content_type, headers=headers)
     response = _file_response(path, request.headers.get("Range", ""), content_type)
     response["Accept-Ranges"] = "bytes"
     response["Content-Disposition"] = disposition
     return response
+
+
+def _is_for_the_proxy(request: HttpRequest, name: str) -> bool:
+    # The proxy itself offers, so no setting can disagree with it. A visitor who forges the offer
+    # learns only the name that a signed S3 URL would show.
+    offered = request.headers.get("X-Sendfile-Type") == PROXY_HEADER
+    # Versions of Caddy differ on escapes. The names of the clips that raters fetch need none.
+    return offered and quote(name) == name
 
 
 def _file_response(path: Path, range_header: str, content_type: str) -> HttpResponseBase:

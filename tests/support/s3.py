@@ -1,18 +1,15 @@
 """A real S3 server (SeaweedFS) on loopback. Import both fixtures where they are needed."""
 
 import json
-import shutil
-import socket
 import subprocess
 import time
 import uuid
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import pytest
 
-from tests.support.needs import missing
+from tests.support.servers import free_port, program
 
 ACCESS_KEY, SECRET_KEY = "nitjury-tests", "not-a-secret"
 ENVIRONMENT = {
@@ -41,17 +38,11 @@ def _client(endpoint):
     return session.client("s3", endpoint_url=endpoint, config=Config(retries={"max_attempts": 0}))
 
 
-def _free_ports(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [one.getsockname()[1] for one in held]
-
-
 @pytest.fixture(scope="session")
 def s3_endpoint(tmp_path_factory):
     from botocore.exceptions import BotoCoreError, ClientError
 
-    weed = shutil.which("weed") or missing("No `weed` on PATH: install SeaweedFS.")
+    weed = program("weed")
     folder = tmp_path_factory.mktemp("seaweed")
     identity = {
         "name": "tests",
@@ -61,7 +52,7 @@ def s3_endpoint(tmp_path_factory):
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     parts = ("s3", "master", "volume", "filer")
     options = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
-    ports = dict(zip(options, _free_ports(len(options)), strict=True))
+    ports = {option: free_port() for option in options}
     command = [
         *(weed, "server", "-s3", f"-dir={folder}", f"-s3.config={folder / 's3.json'}"),
         *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"),

@@ -19,10 +19,25 @@ import psycopg
 from tests.support.installation import wait_until
 from tests.support.needs import missing
 
+# Below the range from which the kernel gives ports to outgoing connections and to `bind(0)`.
+PORTS = range(20_000, 32_000)
+_claims = []
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as held:
-        return held.getsockname()[1]
+    """A port that nothing else in the suite will take, even while its server is down."""
+    for port in PORTS:
+        # A name in Linux's abstract namespace is a lock that ends with this process.
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0nitjury-tests-{port}")
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            _claims.append(claim)
+            return port
+    raise AssertionError("No port is free")
 
 
 def is_listening(port):
