@@ -24,7 +24,7 @@ def close_study(study: Study, user: User) -> Job:
 
 def _queue_conclusion(study: Study, user: User) -> Job:
     label, key = f"Screen the sessions of {study}", f"study:{study.pk}:{study.state}"
-    return conclude.enqueue(label=label, owner=user, key=key, study_id=study.pk)
+    return conclude.enqueue(label=label, owner=user, subject=study, key=key, study_id=study.pk)
 
 
 @job("nitjury.conclude")

@@ -2,9 +2,12 @@
 
 from typing import Any, TypeVar
 
+from django.apps import apps
 from django.conf import settings
 from django.db import models
 from django.db.models import Q, QuerySet
+
+from common.models import Job
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -29,13 +32,16 @@ def visible(rows: QuerySet[Row], user: Any) -> QuerySet[Row]:
     """Narrow rows to those that the user may work on.
 
     A model is `Owned`, or has an `owner`, or names the way to an `Owned` row in `OWNED_THROUGH`
-    (such as "source__collection"). Any other model is for administrators alone.
+    (such as "source__collection"). A job goes with its subject. Any other model is for
+    administrators alone.
     """
     model: Any = rows.model
     if not (user.is_active and user.is_staff):
         return rows.none()
     if user.is_superuser:
         return rows
+    if model is Job:
+        return rows.filter(_jobs_for(user))
     if path := getattr(model, "OWNED_THROUGH", None):
         for step in path.split("__"):
             model = model._meta.get_field(step).related_model
@@ -44,3 +50,12 @@ def visible(rows: QuerySet[Row], user: Any) -> QuerySet[Row]:
         shared = model._default_manager.filter(members=user).values("pk")
         return rows.filter(Q(owner=user) | Q(pk__in=shared))
     return rows.filter(owner=user) if hasattr(model, "owner") else rows.none()
+
+
+def _jobs_for(user: Any) -> Q:
+    allowed = Q(subject_model="", owner=user)
+    for model in apps.get_models():
+        if issubclass(model, Owned):
+            subjects = visible(model._default_manager.all(), user).values("pk")
+            allowed |= Q(subject_model=model._meta.label, subject_id__in=subjects)
+    return allowed

@@ -171,6 +171,7 @@ def _queue(
             tasks.make.enqueue(
                 label=f"{label} {lack.name}",
                 owner=user or collection.owner,
+                subject=collection,
                 key=_key(collection, f"{lack.pk}:{digest}"),
                 source_id=lack.pk,
                 recipe=written,
@@ -193,6 +194,7 @@ def _queue_groups(
         job = tasks.adopt.enqueue(
             label=f"Import renditions of {name}",
             owner=user,
+            subject=collection,
             key=_key(collection, f"import:{_digest((name, listed))}"),
             collection_id=collection.pk,
             name=name,
@@ -215,6 +217,7 @@ def _queue_metrics(collection: Collection, user: User | None, skip: set[int]) ->
         tasks.measure.enqueue(
             label=f"Metrics of {name}",
             owner=user or collection.owner,
+            subject=collection,
             key=_key(collection, f"{pk}:metrics"),
             source_id=pk,
         )

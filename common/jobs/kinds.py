@@ -6,7 +6,7 @@ def check(run: Run, source_id: int) -> dict[str, int]:
     with run.writing():
         ...
 
-check.enqueue(label="Check lego.mp4", owner=user, key="source:7", source_id=7)
+check.enqueue(label="Check lego.mp4", owner=user, subject=collection, key="source:7", source_id=7)
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import Model
 from django.utils import timezone
 
 from common.jobs.messages import publish_on_commit
@@ -42,11 +43,15 @@ class JobKind:
         *,
         label: str,
         owner: User | None = None,
+        subject: Model | None = None,
         key: str = "",
         delay: timedelta = timedelta(0),
         **arguments: Any,
     ) -> Job:
-        """Add a job in the caller's transaction. An unfinished job with the same key is reused."""
+        """Add a job in the caller's transaction. An unfinished job with the same key is reused.
+
+        Those who work on `subject`, an `Owned` row, may see, cancel and retry the job.
+        """
         while True:
             try:
                 with transaction.atomic():
@@ -57,6 +62,8 @@ class JobKind:
                         key=key,
                         queue=self.queue,
                         owner=owner,
+                        subject_model=subject._meta.label if subject else "",
+                        subject_id=subject.pk if subject else None,
                         attempts_left=self.attempts,
                         not_before=timezone.now() + delay,
                     )

@@ -24,6 +24,8 @@ class Migration(migrations.Migration):
                 ('arguments', models.JSONField(default=dict)),
                 ('key', models.CharField(blank=True, max_length=300)),
                 ('queue', models.CharField(max_length=30)),
+                ('subject_model', models.CharField(blank=True, max_length=100)),
+                ('subject_id', models.BigIntegerField(blank=True, null=True)),
                 ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='queued', max_length=10)),
                 ('attempt', models.PositiveIntegerField(default=0)),
                 ('attempts_left', models.PositiveIntegerField()),

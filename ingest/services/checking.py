@@ -45,6 +45,7 @@ def queue_check(source: Source, user: User | None) -> None:
     tasks.check_source.enqueue(
         label=f"Check {source.name}",
         owner=user,
+        subject=Collection(pk=source.collection_id),
         key=job_key(source.collection_id, f"check:{source.pk}:{source.revision}"),
         source_id=source.pk,
         revision=source.revision,
@@ -160,6 +161,7 @@ def _queue_comparison(collection: Collection, user: User | None) -> None:
         tasks.compare_sources.enqueue(
             label=f"Find near duplicates in {collection}",
             owner=user,
+            subject=collection,
             key=job_key(collection.pk, f"compare:{uuid.uuid4().hex}"),
             collection_id=collection.pk,
         )

@@ -139,6 +139,7 @@ def _queue_listing(
     return tasks.list_location.enqueue(
         label=f"Import clips into {collection}",
         owner=user,
+        subject=collection,
         key=job_key(collection.pk, f"list:{uuid.uuid4().hex}"),
         collection_id=collection.pk,
         location=location,
