@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 from django import forms
@@ -7,7 +6,7 @@ from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
 from aggregation.services.imports import import_study
-from common.storage import scratch_folder
+from ingest.services.importing import on_disk
 from portal.pages import Operation, OperationForm, Page, adds_to, admin_url
 from studies.models import Study
 
@@ -39,15 +38,6 @@ class ImportForm(OperationForm):
                 required=False, widget=forms.TextInput({"placeholder": "Found by its header"})
             )
 
-    def clean(self) -> None:
-        ends = self.cleaned_data.get("lowest_score"), self.cleaned_data.get("highest_score")
-        if ends == (None, None):
-            self.scale = None
-        elif ends[0] is None or ends[1] is None or ends[0] >= ends[1]:
-            raise forms.ValidationError("Give both ends of the scale, lowest first, or neither.")
-        else:
-            self.scale = ends[0], ends[1]
-
 
 @adds_to(Study)
 class StudyImports(Page):
@@ -57,15 +47,14 @@ class StudyImports(Page):
         from aggregation.core.files import Layout
 
         values, upload = form.cleaned_data, form.cleaned_data["file"]
-        headers = {column: values[f"{column}_column"] for column in COLUMNS}
-        with scratch_folder() as folder:
-            with (folder / "upload").open("wb") as copy:
-                copy.writelines(upload.chunks())
+        headers = {f"{column}_column": values[f"{column}_column"] for column in COLUMNS}
+        layout = Layout.from_options(headers, values["lowest_score"], values["highest_score"])
+        with on_disk(upload) as path:
             study = import_study(
-                folder / "upload",
-                values["name"] or Path(upload.name).stem[:200],
+                path,
+                values["name"],
                 request.user,
-                Layout(**headers, scale=form.scale),
+                layout,
                 file_name=upload.name,
                 reference=values["reference"],
                 simulated=values["simulated"],

@@ -1,5 +1,4 @@
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from django import forms
@@ -15,8 +14,8 @@ from aggregation.services import releases
 from aggregation.services.release_labels import queue_label_release
 from aggregation.views import overview
 from common.models import Job
-from common.storage import scratch_folder
 from ingest.models import Collection
+from ingest.services.importing import on_disk
 from portal.access import visible
 from portal.pages import (
     Menu,
@@ -236,11 +235,9 @@ class ReleasePage(ReadOnlyPage):
     def import_labels(self, request: Any, subject: None, form: LabelsForm) -> HttpResponseBase:
         """Make a release from a published label file, to train on and to rank models on."""
         values, upload = form.cleaned_data, form.cleaned_data["file"]
-        with scratch_folder() as folder:
-            with Path(folder, "upload").open("wb") as copy:
-                copy.writelines(upload.chunks())
+        with on_disk(upload) as path:
             job = queue_label_release(
-                folder / "upload",
+                path,
                 values["name"],
                 request.user,
                 options=form.options(),

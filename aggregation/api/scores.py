@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -10,7 +9,6 @@ from aggregation.services.golden import set_golden_from_pilot
 from aggregation.services.imports import import_study
 from aggregation.services.scoring import EXTRAS, FIGURES, queue_scoring
 from common.models import Job
-from common.refusal import Refusal
 from ingest.services.importing import on_disk
 from portal.api.fields import VisibleRow, showing
 from portal.api.jobs import JOB
@@ -53,12 +51,9 @@ class StudyScores:
     def import_votes(self, user: User, file: Any, name: str, **values: Any) -> Study:
         from aggregation.core.files import Layout
 
-        headers = {column: values.pop(f"{column}_column") for column in COLUMNS}
-        low, high = values.pop("lowest_score", None), values.pop("highest_score", None)
-        scale = None if low is None and high is None else (low, high)
-        if scale and (None in scale or low >= high):
-            raise Refusal("Give both ends of the scale, lowest first, or neither.")
-        name, layout = name or Path(file.name).stem[:200], Layout(**headers, scale=scale)
+        headers = {f"{column}_column": values.pop(f"{column}_column") for column in COLUMNS}
+        ends = values.pop("lowest_score", None), values.pop("highest_score", None)
+        layout = Layout.from_options(headers, *ends)
         with on_disk(file) as path:
             return import_study(path, name, user, layout, file_name=file.name, **values)
 

@@ -4,7 +4,8 @@ import click
 
 from aggregation.cli import options
 from aggregation.core.files import read_comparisons
-from aggregation.core.scaling import JOD_METHODS, Recipe, scale_votes
+from aggregation.core.jod import PRIORS
+from aggregation.core.scaling import Recipe, scale_votes
 from common.tables import write_csv
 
 
@@ -12,7 +13,7 @@ from common.tables import write_csv
 @options.votes_file
 @click.option(
     "--prior",
-    type=click.Choice(list(JOD_METHODS), case_sensitive=False),
+    type=click.Choice(list(PRIORS), case_sensitive=False),
     default="learned",
     show_default=True,
 )

@@ -40,9 +40,7 @@ def column_options(names: Iterable[str]) -> Decorator:
 
 
 def layout_from(columns: dict[str, Any], scale: tuple[float, float] | None = None) -> Layout:
-    if scale and not scale[0] < scale[1]:
-        raise Refusal("The scale's low end must be below its high end, as in --scale 1 5.")
-    return Layout(**{key.removesuffix("_column"): h for key, h in columns.items()}, scale=scale)
+    return Layout.from_options(columns, *(scale or (None, None)))
 
 
 def protect(file: Path, *outputs: Path | None) -> None:

@@ -4,22 +4,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from aggregation.core.jod import JodResult, cmos, jod
+from aggregation.core.jod import PRIORS, JodResult, cmos, jod
 from aggregation.core.mos import METHODS, mos
 from common.refusal import Refusal
 
 SCORE_COLUMNS = ["score", "ci_low", "ci_high", "n"]
 LABELS = ["stimulus", "content", "condition"]
-JOD_METHODS = {
-    "learned": "Thurstone case V, with a prior learned across sources",
-    "none": "Thurstone case V by maximum likelihood, with no prior",
-}
 CCR_METHODS = {"least_squares": "Least squares over the graded differences"}
 
 
 def methods_for(protocol: str) -> dict[str, str]:
     """Each method's name and description. The first is the default."""
-    return {"pair": JOD_METHODS, "ccr": CCR_METHODS}.get(protocol, METHODS)
+    return {"pair": PRIORS, "ccr": CCR_METHODS}.get(protocol, METHODS)
 
 
 @dataclass(frozen=True)

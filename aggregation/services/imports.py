@@ -47,6 +47,7 @@ def import_study(
     from aggregation.tasks.imports import store_votes
 
     layout, file_name = layout or Layout(), file_name or path.name
+    name = name or Path(file_name).stem[:200]
     found = read_votes(path, layout, name=file_name)
     clips = stimuli_of(found)
     _check_lengths(clips)

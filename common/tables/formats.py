@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from common.refusal import Refusal
-from common.tables.columns import Column, header_key
+from common.tables.columns import Column, header_key, quoted
 from common.tables.formulas import restored
 from common.tables.table import Cells, Table
 
@@ -159,7 +159,7 @@ class _Loader:
                 closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
             ):
                 return self.best_sheet(book.worksheets)
-        except (KeyError, SyntaxError, zipfile.BadZipFile) as error:
+        except (KeyError, IndexError, SyntaxError, zipfile.BadZipFile) as error:
             raise Refusal(
                 f"{self.name} is not an xlsx workbook. Save it as xlsx or CSV."
             ) from error
@@ -171,8 +171,16 @@ class _Loader:
             rows = (list(map(_as_text, row)) for row in sheet.iter_rows(values_only=True))
             head = list(islice(rows, HEAD_ROWS))
             (known, _), above, header = self.find_header(head)
-            found.append((known, above, header, chain(head[above:], rows)))
-        _, above, header, rest = max(found, key=lambda sheet: sheet[0])
+            has_rows = any(map(any, head[above:]))
+            found.append(((known, has_rows), sheet.title, above, header, chain(head[above:], rows)))
+        found.sort(key=lambda sheet: sheet[0], reverse=True)
+        fit, title, above, header, rest = found[0]
+        for other_fit, other, _, other_header, _ in found[1:]:
+            if other_fit == fit and fit[1] and (fit[0] or other_header == header):
+                raise Refusal(
+                    f"{self.name} has a table in the sheet {quoted(title)} and another in "
+                    f"{quoted(other)}. Put all the rows in one sheet, or save one sheet by itself."
+                )
         body = []
         for row in rest:
             body.append(row[: len(header)])

@@ -39,10 +39,39 @@ def triples(found):
         "Exported by,Ann,on,Monday\nvideo,ann,bob,cy\na,1,2,\nb,4,,5\n",
         'rater, video, score\n"ann", "a", 1\nann, b, "4"\nbob, a, 2\ncy, b, 5\n',
         "observer,a,b\nann,1,4\nbob,2,\ncy,,5\n",
+        "video,ann,bob,cy,MOS_std,95% CI (lower),N\na,1,2,,.7,1,2\nb,4,,5,.7,4,2\n",
+        "video,Bitrate (Mbps),durationSec,ann,bob,cy\na,3,10,1,2,\nb,6,10,4,,5\n",
+        "video,ann,bob,cy\na,1,2,\nb,4,,5\nMean score,2.5,2,5\nStd. dev.,2,0,0\n",
     ],
 )
 def test_long_and_wide_tables_give_the_same_votes(read, text):
     assert triples(read(text)) == VOTES
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "names"),
+    [
+        ("video,L,M,N\na,1,2,3\nb,2,3,4\n", "rater", {"L", "M", "N"}),
+        ("video,score 1,score 95\na,1,2\nb,2,3\n", "rater", {"score 1", "score 95"}),
+        ("rater,sea_crf_30,mean_dog\np,1,2\nq,2,3\n", "stimulus", {"sea_crf_30", "mean_dog"}),
+    ],
+)
+def test_names_that_resemble_summaries_are_kept(read, text, column, names):
+    assert set(read(text).votes[column]) == names
+
+
+@pytest.mark.parametrize("stray", [-9999, 55, 99])
+def test_a_slip_or_a_code_for_no_vote_is_refused_unless_the_scale_has_it(read, stray):
+    text = "rater,video,score\n" + "".join(f"r{n},a,{n % 5 + 1}\n" for n in range(30))
+    text += f"q,a,{stray}\n" * 5
+    with pytest.raises(Refusal, match=f"row 32.*“{stray}” is far from the other votes"):
+        read(text)
+    assert len(read(text, scale=(-9999, 100)).votes) == 35
+
+
+def test_very_good_and_very_bad_clips_are_no_strays(read):
+    lines = (f"r{n},bad,{n % 4}\nr{n},good,{100 - n % 4}\n" for n in range(30))
+    assert len(read("rater,video,score\n" + "".join(lines)).votes) == 60
 
 
 def test_columns_can_be_named(read):
@@ -68,6 +97,12 @@ def test_content_and_condition_name_a_stimulus(read):
         ("r1,r2,r3\n1,2,3\n2,3,4\n", {}, "or a column of names"),
         ('rater,score,video\nr,1,"a\nq,2,b\np,3,"c\n', {}, "row 2.*several lines"),
         ("rater,video,score\nr,a,1e300\n", {}, "row 2.*outside"),
+        (
+            "video,a,b,c,d,Mittel\nx,1,2,2,2,1.75\ny,3,4,4,4,3.75\n",
+            {},
+            "“Mittel”: it has fractions",
+        ),
+        ("rater,source,hrc,score\nr,sea,1,1\nr,,2,3\nr,sky,1,2\nr,,2,5\n", {}, "row 3.*is empty"),
         ("rater,video,score\nr,a,\n", {}, "holds no scores"),
         (PAIRS.format("winner", "x", "z", "y"), {}, "row 3.*“z” is neither"),
         (PAIRS.format("selected", 1, 0, 1), {}, "row 3.*is_A_selected"),

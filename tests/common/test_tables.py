@@ -52,6 +52,14 @@ def test_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
     }
 
 
+def test_a_table_that_goes_on_in_another_sheet_is_not_read_in_part(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for sheet in ("Monday", "Tuesday"):
+            pd.DataFrame(EXPECTED).to_excel(book, sheet_name=sheet, index=False)
+    with pytest.raises(Refusal, match="sheet “Monday” and another in “Tuesday”"):
+        read_table(tmp_path / "t.xlsx", COLUMNS)
+
+
 def test_parquet(tmp_path):
     pd.DataFrame(EXPECTED).astype({"video": "category"}).to_parquet(tmp_path / "t.parquet")
     assert read_table(tmp_path / "t.parquet", COLUMNS).to_dict("list") == EXPECTED

@@ -1,4 +1,7 @@
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
@@ -40,6 +43,18 @@ class Layout:
     condition_b: str | None = None
     winner: str | None = None
     scale: tuple[float, float] | None = None
+
+    @classmethod
+    def from_options(
+        cls, options: Mapping[str, Any], low: float | None, high: float | None
+    ) -> "Layout":
+        """From options named like rater_column, and the scale's ends, which may both be absent."""
+        headers = {key.removesuffix("_column"): header for key, header in options.items()}
+        if low is None and high is None:
+            return cls(**headers)
+        if low is None or high is None or not -math.inf < low < high < math.inf:
+            raise Refusal("Give both ends of the scale, the low end first, or neither.")
+        return cls(**headers, scale=(low, high))
 
 
 @dataclass(frozen=True)

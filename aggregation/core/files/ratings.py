@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from aggregation.core.files.headers import are_summaries, is_average, is_fact
 from aggregation.core.files.layout import CONTENT, RATER, Layout, VoteFile
 from common.refusal import Refusal
 from common.tables import Column
-from common.tables.columns import header_key
 from common.tables.table import Table, quoted
 
 STIMULUS = Column(
@@ -24,14 +24,9 @@ SCORE = Column("score", ("rating", "vote", "opinion score", "os", "mos"), "numbe
 CONDITION = Column("condition", ("hrc",), "category", optional=True, blanks=True)
 
 WIDEST_SCALE = (-1e12, 1e12)
-AVERAGES = {"mos", "dmos", "mean", "average", "avg", "median", "score"}
-SUMMARIES = AVERAGES | {"std", "stdev", "stddev", "sd", "sos", "var", "ci", "ci95", "95ci"}
-TOTALS = {"sum", "total", "count"}
-FACTS = {
-    *("", "id", "index", "no", "unnamed0", "age", "timestamp", "duration", "year", "size"),
-    *("bitrate", "kbps", "width", "height", "resolution", "fps", "framerate", "qp", "crf"),
-    *("psnr", "ssim", "vmaf", "bitdepth", "ref", "isreference"),
-}
+# A vote is no vote if it lies beyond the others by this many times their range.
+STRAY_GAP = 4
+FEWEST_TO_JUDGE = 20
 
 
 def columns(layout: Layout) -> list[Column]:
@@ -55,9 +50,9 @@ def _long(table: Table, wanted: list[Column], layout: Layout) -> VoteFile:
     if missing := [c for c in (rater, stimulus, score) if not c.optional and table.find(c) is None]:
         table.refuse_missing(missing, f"Rename it, or give --{missing[0].name}-column")
     votes = table.select([rater, stimulus, score, content, condition])
-    _check_scale(table, table.find(score) or 0, votes["score"].to_numpy(), layout)
+    _check_scale(table, [table.find(score) or 0], votes[["score"]].to_numpy(), layout)
     if "stimulus" not in votes:
-        votes["stimulus"] = _joined_names(votes)
+        votes["stimulus"] = _joined_names(table, content, condition)
     warnings = []
     if (blank := votes["score"].isna()).any():
         warnings.append(
@@ -76,12 +71,12 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
     if (key := table.find(row_name)) is None and layout.stimulus:
         return None
     if key is None and labels.shape[1] == 2:
-        names = _joined_names(labels)
+        names = _joined_names(table, content, condition)
     else:
         key = (table.find(Column("name")) or 0) if key is None else key
         names = pd.Series(table.read(key, row_name), index=labels.index)
     others = [place for place in range(len(table.header)) if place not in {key, *taken}]
-    places = [place for place in others if _holds_votes(table, place)]
+    places = _vote_columns(table, others, by_rater)
     if len(places) < 2 or names.duplicated().mean() > 0.3:
         return None
     if key is not None and table.find(row_name) is None:
@@ -97,15 +92,14 @@ def _wide(table: Table, wanted: list[Column], layout: Layout) -> VoteFile | None
         twin = quoted(heads[heads.duplicated()][0])
         raise Refusal(f"{table.name} has several columns named {twin}. Rename all but one.")
 
-    is_summary = np.array([header_key(name) in SUMMARIES | TOTALS for name in names])
+    is_summary = np.array(are_summaries(names.tolist()))
     grid = np.column_stack([np.asarray(table.read(place, SCORE)) for place in places])
     grid[is_summary] = np.nan
     if not _agrees_with_averages(table, others, grid):
         return None
-    for place, scores in zip(places, grid.T, strict=True):
-        _check_scale(table, place, scores, layout)
     if not layout.scale:
         _check_alike(table, heads, grid)
+    _check_scale(table, places, grid, layout)
     rows, spots = np.nonzero(~np.isnan(grid))
     votes = labels.iloc[rows].assign(
         **{
@@ -133,16 +127,20 @@ def _check_corner(table: Table, key: int, places: list[int]) -> None:
         )
 
 
-def _holds_votes(table: Table, place: int) -> bool:
-    known = header_key(table.header[place]) in SUMMARIES | TOTALS | FACTS
-    return not known and table.has_numbers(place)
+def _vote_columns(table: Table, places: list[int], by_rater: bool) -> list[int]:
+    heads = [table.header[place] for place in places]
+    return [
+        place
+        for place, head, is_summary in zip(places, heads, are_summaries(heads), strict=True)
+        if not is_summary and not is_fact(head, not by_rater) and table.has_numbers(place)
+    ]
 
 
 def _agrees_with_averages(table: Table, places: list[int], grid: np.ndarray) -> bool:
     """A file of labels also has a row for each clip, but its MOS is no average of the rest."""
     low, high = np.fmin.reduce(grid, axis=1), np.fmax.reduce(grid, axis=1)
     for place in places:
-        if header_key(table.header[place]).startswith(("mos", "score", "mean")):
+        if is_average(table.header[place]):
             average = table.read(place, SCORE) if table.has_numbers(place) else np.nan
             if np.mean((average < low) | (average > high)) > 0.2:
                 return False
@@ -150,7 +148,7 @@ def _agrees_with_averages(table: Table, places: list[int], grid: np.ndarray) -> 
 
 
 def _check_alike(table: Table, heads: pd.Index, grid: np.ndarray) -> None:
-    """Stop at a column of bitrates or sizes among the votes."""
+    """Stop at a column of bitrates, sizes or averages among the votes."""
     low, high = np.fmin.reduce(grid), np.fmax.reduce(grid)
     usual = np.nanquantile(np.maximum(abs(low), abs(high)), 0.5, method="lower")
     if (odd := high > 4 * max(usual, 1)).any():
@@ -158,15 +156,49 @@ def _check_alike(table: Table, heads: pd.Index, grid: np.ndarray) -> None:
             f"{table.name}, column {quoted(heads[odd.argmax()])}: {high[odd.argmax()]:g} is far "
             "above the other votes. Correct it, remove the column, or state the scale."
         )
+    fractional = (grid % 1 > 0).sum(axis=0) > np.isfinite(grid).sum(axis=0) / 2
+    if 0 < fractional.sum() <= (grid % 1 > 0).any(axis=0).sum() <= len(heads) / 5:
+        raise Refusal(
+            f"{table.name}, column {quoted(heads[fractional.argmax()])}: it has fractions, and the "
+            "votes are whole numbers. Remove the column or, if it holds votes, state the scale."
+        )
 
 
-def _check_scale(table: Table, place: int, scores: np.ndarray, layout: Layout) -> None:
+def _check_scale(table: Table, places: list[int], grid: np.ndarray, layout: Layout) -> None:
     low, high = layout.scale or WIDEST_SCALE
-    problem = f"is outside the scale {low:g} to {high:g}. Correct the vote or the scale"
-    table.refuse_any(place, (scores < low) | (scores > high), problem)
+    checks = {
+        f"is outside the scale {low:g} to {high:g}. Correct the vote or the scale": (low, high)
+    }
+    if not layout.scale:
+        stray = (
+            "is far from the other votes. Correct it, empty the cell if it marks a missing vote, "
+            "or state the scale"
+        )
+        checks[stray] = _range_without_strays(grid)
+    for problem, (low, high) in checks.items():
+        for place, scores in zip(places, grid.T, strict=True):
+            table.refuse_any(place, (scores < low) | (scores > high), problem)
 
 
-def _joined_names(labels: pd.DataFrame) -> pd.Series:
+def _range_without_strays(grid: np.ndarray) -> tuple[float, float]:
+    """Strays are slips, such as 55 on a scale of 5, and codes for no vote, such as -9999."""
+    counts = pd.Series(grid.ravel(), copy=False).value_counts().sort_index()
+
+    def highest(values: np.ndarray, times: np.ndarray) -> float:
+        within = times.cumsum()[2:-1]
+        # Strays are rare, or all one value. Else they may be the votes on far better clips.
+        judged = (within >= 0.9 * times.sum()) | (values[3:] == values[-1:])
+        judged &= within >= FEWEST_TO_JUDGE
+        last = judged & (np.diff(values[2:]) > STRAY_GAP * (values[2:-1] - values[:1]))
+        return float(values[2 + last.argmax()]) if last.any() else np.inf
+
+    values, times = counts.index.to_numpy(), counts.to_numpy()
+    return -highest(-values[::-1], times[::-1]), highest(values, times)
+
+
+def _joined_names(table: Table, content: Column, condition: Column) -> pd.Series:
+    """An empty cell, such as a merged one leaves, would make one clip of several."""
+    labels = table.select([replace(column, blanks=False) for column in (content, condition)])
     names = labels["content"].astype(str) + "/" + labels["condition"].astype(str)
     return names.astype("category")
 

@@ -16,8 +16,8 @@ from aggregation.core.mos.votes import Z95, Floats, checked_scores, linked_group
 from common.refusal import Refusal
 
 PRIORS = {
-    "learned": "A normal prior whose spread is learned across sources",
-    "none": "Maximum likelihood, as pwcmp without a prior",
+    "learned": "Thurstone case V, with a prior learned across sources",
+    "none": "Thurstone case V by maximum likelihood, with no prior",
 }
 MAX_BOOTSTRAP = 100_000
 NAMED = 5  # contents, groups or conditions in one message

@@ -28,7 +28,7 @@ def differential_scores(
 
 
 def _find_references(stimuli: pd.DataFrame, reference: str | Collection[str]) -> pd.Series:
-    if "content" not in stimuli or stimuli["content"].isna().any():
+    if "content" not in stimuli:
         raise Refusal("DMOS needs each clip's content, to find its reference. Add that column.")
     if not isinstance(reference, str):
         found = stimuli["stimulus"].isin(list(reference))
@@ -36,6 +36,9 @@ def _find_references(stimuli: pd.DataFrame, reference: str | Collection[str]) ->
         found = stimuli["condition"].astype(str) == reference
     else:
         raise Refusal(f"The votes have no conditions, so none is {reference!r}. Add that column.")
+    if (lost := found & stimuli["content"].isna()).any():
+        name = str(stimuli["stimulus"][lost].iloc[0])
+        raise Refusal(f"The reference {name!r} has no content. Fill it in.")
     counts = found.groupby(stimuli["content"]).sum()
     if not counts.any():
         raise Refusal("No rated clip is the named reference. Check its spelling.")

@@ -166,6 +166,8 @@ def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Vot
     for label in ("content", "condition"):
         if label in table.columns:
             stimuli[label] = _label_of_stimuli(table[label], stimulus, names)
+    if "content" in stimuli:
+        stimuli["content"] = stimuli["content"].mask(stimuli["content"] == "")
     order = _stable_order(stimulus)
     stimulus_n = np.bincount(stimulus)
     return Votes(

@@ -100,11 +100,8 @@ def _scale(votes: pd.DataFrame, recipe: Recipe) -> Scaled:
 
 
 def _methods(votes: pd.DataFrame, scaled: Scaled, simulated: bool) -> str:
-    widths = scaled.stimuli["ci_high"] - scaled.stimuli["ci_low"]
-    width = widths[widths > 0].mean()  # An anchor has no width.
     halves = split_half_srcc(votes, scaled.recipe)
-    interval = float(width) if np.isfinite(width) else None
-    return methods_paragraph(votes, scaled, Context(simulated=simulated), interval, halves)
+    return methods_paragraph(votes, scaled, Context(simulated=simulated), halves)
 
 
 def _with_clips(scores: pd.DataFrame, clips: pd.DataFrame, paired: bool) -> pd.DataFrame:

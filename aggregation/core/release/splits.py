@@ -4,8 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from aggregation.core.release.options import SPLITS
 from common.refusal import Refusal
 from common.tables.columns import quoted
@@ -66,12 +64,14 @@ def _groups(
     contents: Collection[str], twins: Iterable[tuple[str, str]]
 ) -> list[tuple[list[str], set[str]]]:
     """Each group's sources, and all the names that are linked to them."""
-    linked = DisjointSet(contents)
-    for one, other in twins:
-        linked.add(one)
-        linked.add(other)
-        linked.merge(one, other)
+    # scipy has a DisjointSet, but importing it would take a third of a small command's time.
+    linked = {name: {name} for name in contents}
+    for pair in twins:
+        smaller, larger = sorted((linked.setdefault(name, {name}) for name in pair), key=len)
+        if smaller is not larger:
+            larger |= smaller
+            linked.update(dict.fromkeys(smaller, larger))
     groups = defaultdict(list)
     for name in sorted(contents):
-        groups[linked[name]].append(name)
-    return [(group, linked.subset(root)) for root, group in groups.items()]
+        groups[id(linked[name])].append(name)
+    return [(group, linked[group[0]]) for group in groups.values()]

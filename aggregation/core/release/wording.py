@@ -39,8 +39,8 @@ def notices(manifest: Manifest) -> list[str]:
     return lines
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def bibtex(manifest: Manifest, year: int | None = None) -> str:

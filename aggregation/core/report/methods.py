@@ -1,7 +1,10 @@
 """The methods paragraph. It states only what the votes or the study's records show."""
 
+import math
+
 import pandas as pd
 
+from aggregation.core.release.wording import counted
 from aggregation.core.report.context import Context
 from aggregation.core.scaling import Scaled, methods_for
 
@@ -10,7 +13,6 @@ def methods_paragraph(
     votes: pd.DataFrame,
     scaled: Scaled,
     context: Context,
-    mean_interval: float | None,
     split_half: tuple[float, int] | None,
 ) -> str:
     sentences = [
@@ -21,8 +23,8 @@ def methods_paragraph(
         _scaling(scaled),
         _exclusions(scaled.raters),
     ]
-    if mean_interval is not None:
-        sentences.append(f"The 95% intervals are {mean_interval:.3g} wide on average.")
+    if (width := mean_interval(scaled)) is not None:
+        sentences.append(f"The 95% intervals are {width:.3g} wide on average.")
     if split_half is not None:
         srcc, splits = split_half
         compared = "scales" if scaled.recipe.paired else "mean votes"
@@ -33,8 +35,12 @@ def methods_paragraph(
     return " ".join(filter(None, sentences))
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def mean_interval(scaled: Scaled) -> float | None:
+    """The mean width of the intervals, but for the anchors', which is 0 by definition."""
+    stimuli = scaled.stimuli
+    is_anchor = stimuli.get("condition", stimuli["stimulus"]) == scaled.recipe.anchor
+    width = float((stimuli["ci_high"] - stimuli["ci_low"])[~is_anchor].mean())
+    return width if math.isfinite(width) else None
 
 
 def _screening(context: Context) -> str:

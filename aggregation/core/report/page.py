@@ -8,10 +8,11 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
+from aggregation.core.release.wording import counted
 from aggregation.core.report import plots
 from aggregation.core.report.context import Context
 from aggregation.core.report.halves import split_half_srcc
-from aggregation.core.report.methods import counted, methods_paragraph
+from aggregation.core.report.methods import mean_interval, methods_paragraph
 from aggregation.core.scaling import Scaled
 
 SHOWN_ROWS = 1000
@@ -29,12 +30,10 @@ class Report:
 
 
 def build_report(votes: pd.DataFrame, scaled: Scaled, context: Context) -> Report:
-    stimuli = scaled.stimuli
-    is_anchor = stimuli.get("condition", stimuli["stimulus"]) == scaled.recipe.anchor
-    interval = _finite((stimuli["ci_high"] - stimuli["ci_low"])[~is_anchor].mean())
+    stimuli, interval = scaled.stimuli, mean_interval(scaled)
     agreement = split_half_srcc(votes, scaled.recipe)
     halves = agreement[0] if agreement else None
-    methods = methods_paragraph(votes, scaled, context, interval, agreement)
+    methods = methods_paragraph(votes, scaled, context, agreement)
     warnings = [*context.warnings, *scaled.warnings]
     figures = {
         "Clips": f"{len(stimuli):,}",
@@ -75,10 +74,6 @@ def standalone(title: str, body: str) -> str:
         f'<h1>{escape(title)}</h1><section class="nj-card"><h2>Report</h2>\n{body}\n</section>'
         "</main></body></html>\n"
     )
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
 
 
 def _note(text: str) -> str:

@@ -96,6 +96,18 @@ def test_dmos_is_the_difference_from_the_reference_plus_the_top_of_the_scale():
     assert result.stimuli.equals(mos(votes, "mean", (1, 5), reference=["ref"]).stimuli)
 
 
+@pytest.mark.parametrize("blank", ["", None])
+def test_clips_without_a_content_are_not_versions_of_one_source(votes, blank):
+    votes["content"] = votes.content.astype(str).mask(votes.content < 2, blank)
+    with pytest.raises(Refusal, match="reference '0' has no content"):
+        mos(votes, reference=[0, 12])
+    assert list(mos(votes, reference=[12]).stimuli.dropna().stimulus) == list(range(12, 18))
+    alone = votes.assign(
+        content=votes.content.mask(votes.stimulus < 12, votes.stimulus.map("z{}".format))
+    )
+    assert np.allclose(mos(votes, "pooled").stimuli.score, mos(alone, "pooled").stimuli.score)
+
+
 def test_split_half_is_high_for_raters_who_agree_and_low_for_noise(votes):
     agreed = split_half(votes)
     assert 0.8 < agreed.low <= agreed.srcc <= agreed.high < 1
