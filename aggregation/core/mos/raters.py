@@ -92,7 +92,8 @@ def _first_guess(votes: Votes, blocks: list[Block]) -> Raters:
         deviation = block.score - block.per_vote(quality[block.own])
         np.add.at(excess, block.other, deviation)
         squares += deviation @ deviation
-    panel = linked_groups(count, votes.rater, votes.per_vote(votes.rater[votes.starts]))
+    first_raters = votes.rater[votes.starts].astype(np.int32)
+    panel = linked_groups(count, votes.rater, votes.per_vote(first_raters))
     spare = len(votes.score) - len(quality)
     noise = max((squares + USUAL_NOISE) / (spare + 1), LEAST_NOISE)
     habits = np.zeros((3, count))

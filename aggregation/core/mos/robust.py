@@ -50,7 +50,7 @@ class Measurement:
     def fit(self, quality: Floats, variance: Floats) -> Fit:
         """Report qualities on the votes' own scale, and inside the range that the votes span."""
         votes, raters = self.votes, self.raters
-        centre, unit = _standard_units(votes)
+        centre, unit = votes.standard_units
         # Student's t has more variance than its scale squared.
         scale = np.sqrt((variance + self.panel_variance) * self.freedom / (self.freedom + 2))
         half = stdtrit(self.freedom, 0.975) * scale
@@ -80,13 +80,11 @@ def robust(votes: Votes) -> Fit:
     return measured.fit(*toward_the_crowd(measured.quality, measured.variance))
 
 
-def _standard_units(votes: Votes) -> tuple[float, float]:
-    return float(votes.score.mean()), float(votes.score.std()) if np.ptp(votes.score) else 0.0
-
-
 def _standardised(votes: Votes) -> Votes:
-    centre, unit = _standard_units(votes)
-    return replace(votes, score=(votes.score - centre) / (unit or 1))
+    centre, unit = votes.standard_units
+    score = votes.score - centre
+    score /= unit or 1
+    return replace(votes, score=score)
 
 
 def measure(votes: Votes) -> Measurement:

@@ -1,6 +1,8 @@
 """The vote list as integer codes, and the shape of every method's answer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -39,12 +41,22 @@ class Votes:
     """One entry for each vote, ordered by stimulus. Codes index the sorted names."""
 
     rater: Codes
-    stimulus: Codes
     score: Floats
     raters: pd.Index
     stimuli: pd.DataFrame  # stimulus, and content and condition where the table has them
     rater_n: Codes
     stimulus_n: Codes
+
+    @cached_property
+    def stimulus(self) -> Codes:
+        return self.per_vote(np.arange(len(self.stimuli)))
+
+    @cached_property
+    def standard_units(self) -> tuple[float, float]:
+        """The votes' mean, and their standard deviation, which is exactly 0 if all are equal."""
+        centre = float(self.score.mean())
+        squares = sum(((block.score - centre) ** 2).sum() for block in self.blocks())
+        return centre, float(np.sqrt(squares / len(self.score))) if np.ptp(self.score) else 0.0
 
     @property
     def starts(self) -> Codes:
@@ -60,7 +72,9 @@ class Votes:
     def rater_blocks(self) -> list[Block]:
         """Runs of raters, with each vote's stimulus."""
         order = _stable_order(self.rater)
-        return _blocks(self.rater_n, self.stimulus[order], self.score[order])
+        score = self.score[order]
+        stimulus = self.per_vote(np.arange(len(self.stimuli), dtype=np.int32))
+        return _blocks(self.rater_n, _taken_into(order, stimulus), score)
 
     def sum_by_rater(self, values: NDArray) -> Floats:
         return sum_by(self.rater, values, len(self.raters))
@@ -104,12 +118,25 @@ def _blocks(n: Codes, other: Codes, score: Floats) -> list[Block]:
     return blocks
 
 
-def _stable_order(codes: Codes) -> Codes:
+def _slices(size: int) -> Iterator[slice]:
+    """Past some millions of votes, a temporary array costs more in fresh memory than in sums."""
+    return (slice(start, min(start + BLOCK_VOTES, size)) for start in range(0, size, BLOCK_VOTES))
+
+
+def _stable_order(codes: NDArray) -> Codes:
     """Sorting one packed key is several times quicker than argsort on millions of votes."""
-    order = codes << 32
-    order |= np.arange(len(codes))
+    order = np.arange(len(codes))
+    for rows in _slices(len(codes)):
+        order[rows] |= codes[rows].astype(np.intp) << 32
     order.sort()
     order &= 0xFFFFFFFF
+    return order
+
+
+def _taken_into(order: Codes, values: NDArray) -> Codes:
+    """`values[order]`, written over `order`."""
+    for rows in _slices(len(order)):
+        order[rows] = values[order[rows]]
     return order
 
 
@@ -140,18 +167,18 @@ def require_columns(table: pd.DataFrame, columns: tuple[str, ...]) -> None:
 
 
 def _codes(column: pd.Series) -> tuple[NDArray, pd.Index]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.codes.to_numpy(), column.cat.categories
+    if isinstance(column.array, pd.Categorical):
+        return column.array.codes, column.array.categories
     return pd.factorize(column)
 
 
-def encode_names(column: pd.Series) -> tuple[Codes, pd.Index]:
+def encode_names(column: pd.Series, dtype: type = np.intp) -> tuple[NDArray, pd.Index]:
     """Codes and sorted names, whatever the order of the rows or of a categorical's categories."""
     codes, found = _codes(column)
     if (codes < 0).any():
         row = int(np.argmin(codes)) + 1
         raise Refusal(f"Vote {row} has no {column.name}. Fill it in or remove the row.")
-    used, ranks = np.zeros(len(found), dtype=bool), np.zeros(len(found), dtype=np.intp)
+    used, ranks = np.zeros(len(found), dtype=bool), np.zeros(len(found), dtype=dtype)
     used[codes] = True
     ranks[used], names = pd.factorize(pd.Index(np.asarray(found[used])), sort=True)
     return ranks[codes], pd.Index(names)
@@ -160,8 +187,8 @@ def encode_names(column: pd.Series) -> tuple[Codes, pd.Index]:
 def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Votes:
     require_columns(table, ("rater", "stimulus", "score"))
     score = checked_scores(table["score"], scale)
-    rater, raters = encode_names(table["rater"])
-    stimulus, names = encode_names(table["stimulus"])
+    rater, raters = encode_names(table["rater"], np.int32)
+    stimulus, names = encode_names(table["stimulus"], np.int32)
     stimuli = pd.DataFrame({"stimulus": names})
     for label in ("content", "condition"):
         if label in table.columns:
@@ -169,20 +196,15 @@ def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Vot
     if "content" in stimuli:
         stimuli["content"] = stimuli["content"].mask(stimuli["content"] == "")
     order = _stable_order(stimulus)
-    stimulus_n = np.bincount(stimulus)
-    return Votes(
-        rater=rater[order],
-        stimulus=np.repeat(np.arange(len(names)), stimulus_n),
-        score=score[order],
-        raters=raters,
-        stimuli=stimuli,
-        rater_n=np.bincount(rater),
-        stimulus_n=stimulus_n,
-    )
+    score, rater = score[order], _taken_into(order, rater)
+    stimulus_n = np.zeros(len(names), dtype=np.intp)
+    np.add.at(stimulus_n, stimulus, 1)
+    return Votes(rater, score, raters, stimuli, np.bincount(rater), stimulus_n)
 
 
 def checked_scores(column: pd.Series, scale: tuple[float, float] | None = None) -> Floats:
-    score = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    numbers = column if column.dtype == float else pd.to_numeric(column, errors="coerce")
+    score = numbers.to_numpy(dtype=float, na_value=np.nan)
     if not (finite := np.isfinite(score)).all():
         row = int(np.argmin(finite))
         raise Refusal(
@@ -198,13 +220,14 @@ def checked_scores(column: pd.Series, scale: tuple[float, float] | None = None) 
     return score
 
 
-def _label_of_stimuli(column: pd.Series, stimulus: Codes, names: pd.Index) -> NDArray:
+def _label_of_stimuli(column: pd.Series, stimulus: NDArray, names: pd.Index) -> NDArray:
     codes, labels = _codes(column)
     of_stimulus = np.empty(len(names), dtype=codes.dtype)
     of_stimulus[stimulus] = codes
-    if (differs := of_stimulus[stimulus] != codes).any():
-        raise Refusal(
-            f"The stimulus {str(names[stimulus[np.argmax(differs)]])!r} has more than one "
-            f"{column.name}. Give each clip a name of its own."
-        )
+    for rows in _slices(len(codes)):
+        if (differs := of_stimulus.take(stimulus[rows]) != codes[rows]).any():
+            raise Refusal(
+                f"The stimulus {str(names[stimulus[rows][differs][0]])!r} has more than one "
+                f"{column.name}. Give each clip a name of its own."
+            )
     return np.asarray(pd.Categorical.from_codes(of_stimulus, labels))
