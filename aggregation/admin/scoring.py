@@ -17,8 +17,9 @@ from aggregation.services.scoring import (
     queue_scoring,
     scores_table,
 )
-from aggregation.services.votes import methods_of, sureal_json
+from aggregation.services.votes import check_has_votes, methods_of, sureal_json
 from common.models import Job
+from common.refusal import Refusal
 from common.tables import write_csv
 from portal.pages import (
     Menu,
@@ -83,6 +84,11 @@ class StudyScores(Page):
                     "scores_csv": admin_url(scoring, "scores_csv"),
                 },
             }
+        elif not is_being_scored(study):
+            try:
+                check_has_votes(study)
+            except Refusal as refusal:
+                context["no_votes"] = str(refusal)
         return render_to_string("aggregation/scores.html", context)
 
 

@@ -69,6 +69,7 @@ def import_study(
             store_votes.enqueue(
                 label=f"Import {file_name}",
                 owner=owner,
+                subject=study,
                 key=f"study:{study.pk}:import",
                 study_id=study.pk,
             )

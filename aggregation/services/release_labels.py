@@ -51,6 +51,7 @@ def queue_label_release(
         release.job = build_from_labels.enqueue(
             label=f"Release {name}",
             owner=user,
+            subject=release,
             release_id=release.pk,
             origin=origin,
             collection_id=collection.pk if collection else None,

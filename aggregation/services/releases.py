@@ -22,7 +22,7 @@ from aggregation.services.release_files import (
     store_release,
 )
 from aggregation.services.scoring import latest_scoring
-from aggregation.services.votes import recipe_for, study_scale
+from aggregation.services.votes import check_has_votes, recipe_for, study_scale
 from common.jobs.run import Run
 from common.models import Job
 from common.refusal import Refusal
@@ -61,7 +61,9 @@ def queue_release(
     simulated = any(study.simulated for study in studies)
     with new_release(name, user, options, previous, method=method, simulated=simulated) as release:
         release.studies.set(studies)
-        release.job = build.enqueue(label=f"Release {name}", owner=user, release_id=release.pk)
+        release.job = build.enqueue(
+            label=f"Release {name}", owner=user, subject=release, release_id=release.pk
+        )
         return release.job
 
 
@@ -117,6 +119,7 @@ def _check_studies(studies: list[Study]) -> None:
     for study in studies:
         if study.state != Study.State.CLOSED:
             raise Refusal(f"“{study}” is not closed, so its votes may change. Close it first.")
+        check_has_votes(study)
     if len(studies) == 1:
         return
     for study in studies:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from aggregation.models import ImportedFile
 from annotation.imports import original_names
-from annotation.models import Role, Session, Vote
+from annotation.models import Override, Role, Session, Vote
 from studies.models import Study
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ def report_on(study: Study, votes: "pd.DataFrame", scaled: "Scaled") -> "Report"
     judged = judged.filter(state__in=[Session.State.FINISHED, Session.State.SCREENED_OUT])
     unused = judged.filter(use=False).order_by("pk").values_list("rater__pseudonym", "use_reasons")
     encoded = study.stimuli.filter(rendition__target_kbps__isnull=False)
+    rulings = Override.objects.filter(session__in=judged, decision=Override.Decision.USE)
+    latest = dict(rulings.order_by("pk").values_list("session", "value"))
     context = Context(
         simulated=study.simulated,
         procedure="The votes were imported from a file." if imported else procedure_of(study),
@@ -29,6 +31,7 @@ def report_on(study: Study, votes: "pd.DataFrame", scaled: "Scaled") -> "Report"
         rater_names=original_names(study),
         sessions=judged.count(),
         screened_out=[(rater, "; ".join(map(str, reasons))) for rater, reasons in unused],
+        overridden=sum(value is not None for value in latest.values()),
         warnings=imported.warnings if imported else (),
     )
     return build_report(votes, scaled, context)

@@ -33,6 +33,7 @@ def queue_scoring(study: Study, method: str | None = None, user: User | None = N
     return score.enqueue(
         label=f"Score {study}",
         owner=user or study.owner,
+        subject=study,
         # A job that began while the study was live must not stand in for the final scoring.
         key=f"study:{study.pk}:{method}:{study.state}",
         study_id=study.pk,

@@ -4,7 +4,8 @@ import io
 from typing import TYPE_CHECKING
 
 from aggregation.models import ImportedFile
-from annotation.votes import used_comparisons, used_ratings
+from annotation.models import Session
+from annotation.votes import used_comparisons, used_ratings, used_votes
 from common.refusal import Refusal
 from studies.models import Study
 
@@ -49,8 +50,26 @@ def usable_votes(study: Study) -> "pd.DataFrame":
 
 def votes_of(study: Study) -> "pd.DataFrame":
     if (votes := usable_votes(study)).empty:
-        raise Refusal(f"“{study}” has no usable votes yet. Try again when it has some.")
+        raise _no_votes(study)
     return votes
+
+
+def check_has_votes(study: Study) -> None:
+    if not used_votes(study).exists():
+        raise _no_votes(study)
+
+
+def _no_votes(study: Study) -> Refusal:
+    if (
+        study.sessions.filter(state=Session.State.FINISHED, use=False)
+        .exclude(channel="import")
+        .exists()
+    ):
+        return Refusal(
+            f"“{study}” has no usable votes, because screening set its sessions aside. "
+            "Read why on each session's page, and use Override there if you disagree."
+        )
+    return Refusal(f"“{study}” has no usable votes yet. Try again when it has some.")
 
 
 def sureal_json(study: Study) -> str:

@@ -12,6 +12,7 @@ def watch_sampling(run: Run) -> None:
         sample.enqueue(
             label=f"Choose the next trials of {study}",
             owner=study.owner,
+            subject=study,
             key=f"sampling:{study.pk}",
             study_id=study.pk,
         )

@@ -134,3 +134,18 @@ def test_a_scoring_is_stored_in_steps_and_shown_only_when_whole(researcher, run_
     run_jobs()
     assert seen == [(size, [], [], None) for size in (6, 6, 6, 6, 4)]
     assert len(api.rows("scores")) == Score._base_manager.count() == latest_scoring(study).stimuli
+
+
+def test_a_study_that_screening_emptied_says_so_and_overrides_are_reported(
+    client, researcher, run_jobs
+):
+    study = rated_study(researcher)
+    study.sessions.update(use=False)
+    client.force_login(researcher)
+    assert "screening set its sessions aside" in client.get(admin_url(study, "scores")).text
+    for session in study.sessions.all()[:2]:
+        ruling = {"decision": "use", "value": True, "reason": "They were fine"}
+        Api(researcher).post(f"sessions/{session.pk}/override", **ruling)
+    queue_scoring(study)
+    run_jobs()
+    assert "after a researcher overrode it for 2 sessions" in study.scorings.get().methods

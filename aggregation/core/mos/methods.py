@@ -51,7 +51,7 @@ def mos(
 ) -> MosResult:
     """Score each stimulus from rows of rater, stimulus, score and optionally content, condition.
 
-    A vote outside `scale` is refused, but no score depends on it: the votes alone give the result.
+    A vote outside `scale` is refused, and robust intervals end at it, but no score depends on it.
     `reference` names the hidden references, as one condition or as a list of stimuli, and adds
     the columns dmos, dmos_ci_low and dmos_ci_high.
     """

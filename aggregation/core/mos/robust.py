@@ -22,6 +22,7 @@ SPAM_VARIANCE = 2.0  # of a spammer's vote about the quality, in standard units
 SMOOTHNESS = 2.5
 # Noise has the slightly heavy tails of Student's t with so many degrees of freedom.
 TAIL_FREEDOM = 20
+LONGEST_CATEGORY_SCALE = 11
 GRID = 32
 SAMPLE = 4000
 
@@ -48,14 +49,16 @@ class Measurement:
         return residual, weight
 
     def fit(self, quality: Floats, variance: Floats) -> Fit:
-        """Report qualities on the votes' own scale, and inside the range that the votes span."""
+        """Report qualities on the votes' own scale. Scores stay inside the votes' range."""
         votes, raters = self.votes, self.raters
         centre, unit = votes.standard_units
         # Student's t has more variance than its scale squared.
         scale = np.sqrt((variance + self.panel_variance) * self.freedom / (self.freedom + 2))
         half = stdtrit(self.freedom, 0.975) * scale
         bounds = centre + unit * np.array([quality, quality - half, quality + half])
-        score, low, high = bounds.clip(votes.score.min(), votes.score.max())
+        span = votes.score.min(), votes.score.max()
+        score, (low, high) = bounds[0].clip(*span), bounds[1:].clip(*votes.scale or _ends(*span))
+        low, high = np.minimum(low, score), np.maximum(high, score)
         reason = "Likely a spammer: the votes do not follow other raters' votes."
         warnings = []
         if votes.stimulus_n.max() < 2 or not unit:
@@ -78,6 +81,15 @@ class Measurement:
 def robust(votes: Votes) -> Fit:
     measured = measure(votes)
     return measured.fit(*toward_the_crowd(measured.quality, measured.variance))
+
+
+def _ends(lowest: float, highest: float) -> tuple[float, float]:
+    """The ends of a scale that is not stated. A few votes need not reach them."""
+    if lowest >= 1 and highest <= 5:
+        return 1, 5
+    return (
+        (0, 100) if lowest >= 0 and LONGEST_CATEGORY_SCALE < highest <= 100 else (lowest, highest)
+    )
 
 
 def _standardised(votes: Votes) -> Votes:

@@ -46,6 +46,7 @@ class Votes:
     stimuli: pd.DataFrame  # stimulus, and content and condition where the table has them
     rater_n: Codes
     stimulus_n: Codes
+    scale: tuple[float, float] | None = None
 
     @cached_property
     def stimulus(self) -> Codes:
@@ -199,7 +200,7 @@ def encode(table: pd.DataFrame, scale: tuple[float, float] | None = None) -> Vot
     score, rater = score[order], _taken_into(order, rater)
     stimulus_n = np.zeros(len(names), dtype=np.intp)
     np.add.at(stimulus_n, stimulus, 1)
-    return Votes(rater, score, raters, stimuli, np.bincount(rater), stimulus_n)
+    return Votes(rater, score, raters, stimuli, np.bincount(rater), stimulus_n, scale)
 
 
 def checked_scores(column: pd.Series, scale: tuple[float, float] | None = None) -> Floats:

@@ -12,4 +12,5 @@ class Context:
     rater_names: Mapping[str, str] = field(default_factory=dict)
     sessions: int = 0
     screened_out: Sequence[tuple[str, str]] = ()  # A rater and the reasons, for each session.
+    overridden: int = 0  # Sessions whose use a researcher decided.
     warnings: Sequence[str] = ()

@@ -46,10 +46,13 @@ def mean_interval(scaled: Scaled) -> float | None:
 def _screening(context: Context) -> str:
     if not context.sessions:
         return ""
-    return (
+    text = (
         f"Screening set aside {len(context.screened_out):,} of "
-        f"{counted(context.sessions, 'completed session')}."
+        f"{counted(context.sessions, 'completed session')}"
     )
+    if context.overridden:
+        text += f", after a researcher overrode it for {counted(context.overridden, 'session')}"
+    return f"{text}."
 
 
 def _amounts(votes: pd.DataFrame, scaled: Scaled) -> str:

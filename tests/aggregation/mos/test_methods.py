@@ -39,10 +39,21 @@ def test_the_size_of_blocks_changes_nothing(votes, method, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["robust", "pooled"])
-def test_scores_follow_the_units_of_the_votes_and_ignore_a_stated_scale(votes, method):
+def test_scores_follow_the_units_of_the_votes(votes, method):
     wide = mos(votes, method).stimuli[FIGURES[:3]]
-    narrow = mos(votes.assign(score=votes.score / 25 + 1), method, scale=(0, 10)).stimuli
+    narrow = mos(votes.assign(score=votes.score / 25 + 1), method, scale=(1, 5)).stimuli
     assert np.allclose(wide / 25 + 1, narrow[FIGURES[:3]])
+
+
+def test_intervals_end_at_the_scale_and_not_at_the_extreme_votes():
+    scores = {"bad": [13, 30, 20], "fair": [40, 65, 50], "good": [86, 70, 84], "top": [97, 99, 90]}
+    votes = pd.DataFrame(scores).melt(var_name="stimulus", value_name="score")
+    votes["rater"] = votes.index % 3
+    usual, stated, wider = (mos(votes, scale=s).stimuli for s in (None, (0, 100), (0, 200)))
+    assert usual.equals(stated)
+    assert usual.score.equals(wider.score)
+    assert usual.ci_low[0] < 13
+    assert usual.ci_high[3] == 100 < wider.ci_high[3]
 
 
 @pytest.mark.filterwarnings("error")

@@ -203,11 +203,13 @@ def test_refusals_and_a_failed_name_can_be_used_again(researcher, run_jobs, stud
     with pytest.raises(Refusal, match="Close it first"):
         queue_release([empty], "a", researcher)
     services.close(empty)
-    with pytest.raises(Refusal, match="name"):
-        queue_release([empty], "../a", researcher)
+    with pytest.raises(Refusal, match="no usable votes yet"):
+        queue_release([empty], "a", researcher)
+    with pytest.raises(Refusal, match="lower-case"):
+        queue_release([study], "../a", researcher)
     with pytest.raises(Refusal, match="add up to 100"):
         Options(shares=(70, 10, 10))
-    queue_release([empty], "a", researcher)
+    queue_release([study], "a", researcher, options=Options(shares=(100, 0, 0), withhold=True))
     run_jobs(may_fail=True)
     assert not list(settings.RELEASES_ROOT.iterdir())
     with pytest.raises(Refusal, match="not built"):
