@@ -3,10 +3,12 @@
 `python -m benchmarks.studies [crowd] [real] [size]` runs the named parts, or all of them.
 """
 
+import io
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from statistics import median
 from typing import Any
@@ -80,8 +82,26 @@ def cpu_seconds(work: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
+@contextmanager
+def transactions_timed() -> Iterator[list[float]]:
+    """Gives the CPU seconds of each transaction, during which SQLite lets nobody else write."""
+    from django.db import connection, transaction
+
+    held: list[float] = []
+
+    def note_start(execute: Any, sql: str, *rest: Any) -> Any:
+        if connection.in_atomic_block and not connection.run_on_commit:
+            start = time.process_time()
+            transaction.on_commit(lambda: held.append(time.process_time() - start))
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note_start):
+        yield held
+
+
 def size(owner: Any) -> None:
     from annotation import screening, votes
+    from annotation.channels.links.services import write_payment_list
     from studies import plan, services
     from studies.models import Study
     from tests.support.studies import draft_study
@@ -95,10 +115,14 @@ def size(owner: Any) -> None:
     print(f"\n| {rated.stimuli.count():,} clips | CPU time | Target |\n| --- | --- | --- |")
     for preset in ("pair", "acr-hr", "quality"):
         study = draft_study(owner, preset, collection=rated.collection)
-        report(f"Launch, preset `{preset}`", "10 s", partial(services.launch, study))
+        with transactions_timed() as held:
+            report(f"Launch, preset `{preset}`", "10 s", partial(services.launch, study))
+        print(f"| Its longest transaction | {max(held) * 1000:.0f} ms | 250 ms |")
         reserve = partial(lambda study: plan.reserve(study, next(holders), next(holders)), study)
         report(f"Reserve a session, preset `{preset}`", "100 ms", reserve, 21)
 
+    payment_list = partial(write_payment_list, rated.channels.get(), 1, io.StringIO())
+    report("Write the payment list", "1 s", payment_list)
     report("Read 1.5 million used votes", "", partial(votes.used_ratings, rated))
     rated.sessions.update(measures={"answers": 40, "faults": 0})
     report("Screen them, the first time", "", partial(screening.screen_study, rated))

@@ -1,27 +1,29 @@
 """A study's life cycle. Each function also brings the instance that it is given up to date."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from random import Random
+from operator import attrgetter
 from typing import Any
 
 import tomli_w
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from common.database.statements import update
 from common.refusal import Refusal
 from ingest.models import Collection, Source
 from portal.access import visible
 from studies.clips import accepted_sources, as_clips, chosen_renditions, offered_renditions
 from studies.core import preflight as checks
 from studies.core.design import Design, parse_toml
-from studies.core.items import Clip, golden_pairs, new_items
+from studies.core.items import Clip, known_scores
 from studies.core.presets import find_preset
 from studies.core.workload import Workload, estimate
 from studies.models import Item, Stimulus, Study
+from studies.plan.making import Superseded, Writing, discard_plan, write_plan
 from transcode.services import is_transcoding
 
 State = Study.State
@@ -36,13 +38,16 @@ def create_study(
     simulated: bool = False,
     **design_changes: Any,
 ) -> Study:
-    chosen = find_preset(preset)
     study = Study(collection=collection, name=_name(name), owner=owner, simulated=simulated)
-    offered = set(offered_renditions(study).values_list("kind", flat=True).distinct())
-    kinds = chosen.kinds if offered & set(chosen.kinds) else ()
-    study.design = chosen.design.changed(**{"kinds": kinds, **design_changes})
+    study.design = _preset_design(study, preset).changed(**design_changes)
     study.save()
     return study
+
+
+def _preset_design(study: Study, name: str) -> Design:
+    preset = find_preset(name)
+    has_its_kinds = offered_renditions(study).filter(kind__in=preset.kinds).exists()
+    return preset.design.changed(kinds=preset.kinds if has_its_kinds else ())
 
 
 @transaction.atomic
@@ -81,52 +86,54 @@ def _problems(study: Study, clips: list[Clip]) -> list[str]:
     return found
 
 
-@transaction.atomic
 def launch(study: Study) -> None:
-    """Freeze the design and the set of clips, make the plan, and open the study to raters."""
-    _require(study, "launched", State.DRAFT)
+    """Freeze the design and the set of clips, make the plan, and open the study to raters.
+
+    The plan is written in steps while the study is still a draft. Until the last step,
+    `launched_at` names the launch that may write: a later one takes over, and first discards
+    whatever an earlier or a killed one has left.
+    """
+    with transaction.atomic():
+        _require(study, "launched", State.DRAFT)
+        study.refresh_from_db(fields=["collection"])
+        Study.objects.filter(pk=study.pk).update(launched_at=(claim := timezone.now()))
+    claimed = Study.objects.filter(pk=study.pk, state=State.DRAFT, launched_at=claim)
+
+    @contextmanager
+    def writing() -> Iterator[Study]:
+        with transaction.atomic():
+            if not (stored := claimed.select_for_update(no_key=True).first()):
+                raise Superseded
+            yield stored
+
+    try:
+        _launch(study, writing)
+    except Exception:
+        with suppress(Superseded):
+            discard_plan(study, writing)
+            claimed.update(launched_at=None)
+        raise
+
+
+def _launch(study: Study, writing: Writing) -> None:
+    discard_plan(study, writing)
     offered = as_clips(chosen_renditions(study))
     if problems := _problems(study, offered):
         raise Refusal(" ".join(problems))
     clips = checks.complete_clips(study.design, offered)
-    if all(clip.transfer == "sdr" for clip in clips):
-        study.design = study.design.changed(gate={"hdr": False, "headroom": False})
-    _make_plan(study, clips)
-    _mark_golden(study)
-    study.state, study.launched_at = State.LIVE, timezone.now()
-    study.save(update_fields=["state", "launched_at", "stored_design"])
-
-
-def _make_plan(study: Study, clips: list[Clip]) -> None:
-    stimuli = Stimulus.objects.bulk_create(
-        (
-            Stimulus(
-                study_id=study.pk,
-                rendition_id=clip.rendition_id,
-                name=clip.name,
-                content=clip.content,
-                condition=clip.condition,
-                is_reference=clip.is_reference,
-            )
-            for clip in clips
-        ),
-        batch_size=2000,
-    )
-    ids = {stimulus.rendition_id: stimulus.pk for stimulus in stimuli}
-    Item.objects.bulk_create(
-        (
-            Item(
-                study_id=study.pk,
-                stimulus_id=ids[clip.rendition_id],
-                other_id=ids[other.rendition_id] if other else None,
-                wanted=wanted,
-                need=wanted,
-                shuffle=shuffle,
-            )
-            for clip, other, wanted, shuffle in new_items(study.design, clips, Random(study.seed))
-        ),
-        batch_size=2000,
-    )
+    all_sdr = all(clip.transfer == "sdr" for clip in clips)
+    try:
+        write_plan(study, clips, writing)
+    except IntegrityError:
+        raise Refusal("A clip was deleted during the launch. Launch the study again.") from None
+    planned_from = attrgetter("design", "golden", "collection_id")
+    with writing() as stored:
+        if planned_from(stored) != planned_from(study):
+            raise Refusal("The study was changed during its launch. Check it, and launch it again.")
+        if all_sdr:
+            study.design = study.design.changed(gate={"hdr": False, "headroom": False})
+        study.state, study.launched_at = State.LIVE, timezone.now()
+        study.save(update_fields=["state", "launched_at", "stored_design"])
 
 
 @transaction.atomic
@@ -175,6 +182,8 @@ def extend(study: Study, votes: int) -> None:
 def withdraw(stimulus: Stimulus, withdrawn: bool = True) -> None:
     """Stop handing a clip out and leave its votes unused, or undo that."""
     stimulus.study.lock()
+    if stimulus.study.state == State.DRAFT:
+        raise Refusal("This clip is from a launch that has not finished. Launch the study first.")
     stimulus.withdrawn = withdrawn
     stimulus.save(update_fields=["withdrawn"])
     items = Item.objects.filter(Q(stimulus=stimulus) | Q(other=stimulus))
@@ -220,8 +229,8 @@ def create_from_toml(
     """A draft from a study file. With `preset`, the file needs only what differs from it."""
     values = parse_toml(text)
     own_name, golden = values.pop("name", ""), values.pop("golden", {})
-    base = find_preset(str(values.pop("preset"))).design if "preset" in values else Design()
     study = Study(collection=collection, name=_name(name or str(own_name)), owner=owner)
+    base = _preset_design(study, str(values.pop("preset"))) if "preset" in values else Design()
     study.design, study.golden = base.changed(**values), _golden_scores(golden)
     study.save()
     return study
@@ -258,18 +267,12 @@ def _golden_scores(scores: Any) -> dict[str, float]:
 
 def _mark_golden(study: Study) -> None:
     study.items.filter(expected__isnull=False).update(expected=None)
-    items, marks = study.items.filter(stimulus__name__in=study.golden), defaultdict(list)
-    if study.design.protocol == "pair":
-        rows = study.stimuli.filter(name__in=study.golden).values_list("name", "content")
-        clear = set(golden_pairs(study.golden, dict(rows)))
-        for pk, one, other in items.values_list("pk", "stimulus__name", "other__name"):
-            if sign := ((other, one) in clear) - ((one, other) in clear):
-                marks[sign].append(pk)
-    else:
-        for pk, name in items.values_list("pk", "stimulus__name"):
-            marks[study.golden[name]].append(pk)
-    for expected, ids in marks.items():
-        Item.objects.filter(pk__in=ids).update(expected=expected)
+    golden = study.stimuli.filter(name__in=study.golden)
+    known = known_scores(study.design, study.golden, dict(golden.values_list("name", "content")))
+    items = Item.objects.filter(stimulus__in=golden)
+    for pk, clip, other in items.values_list("pk", "stimulus__name", "other__name"):
+        if (expected := known(clip, other)) is not None:
+            update(Item, {"id": pk}, expected=expected)
 
 
 def _name(name: str) -> str:

@@ -6,13 +6,13 @@ from django.template.loader import render_to_string
 from annotation.dashboard import dashboard
 from portal.charts import Series, chart
 from portal.pages import Page, Panel, adds_to
-from studies.admin.studies import is_running
+from studies.admin.studies import is_running, was_launched
 from studies.models import Study
 
 
 @adds_to(Study)
 class StudyRating(Page):
-    @Panel(title="Progress", when=lambda study: bool(study.launched_at), live=is_running, order=10)
+    @Panel(title="Progress", when=was_launched, live=is_running, order=10)
     def progress(self, request: HttpRequest, study: Study) -> str:
         board = dashboard(study)
         counts = range(max(study.design.votes_per_clip, *board.coverage, 0) + 1)

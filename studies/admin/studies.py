@@ -36,7 +36,11 @@ def is_open(study: Study) -> bool:
 
 def is_own(study: Study) -> bool:
     """Designed here, and not imported."""
-    return is_draft(study) or study.launched_at is not None
+    return is_draft(study) or study.collection_id is not None
+
+
+def was_launched(study: Study) -> bool:
+    return is_own(study) and not is_draft(study)
 
 
 @admin.register(Study)
@@ -85,6 +89,11 @@ class StudyPage(Page):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_staff and (obj is None or is_draft(obj))
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # A draft's previews, and the rows of a launch that was cut short, just go with it.
+        *_, protected = super().get_deleted_objects(objs, request)
+        return list(map(str, objs)), {}, set(), protected
 
     def save_form(self, request: Any, form: Any, change: bool) -> Any:
         if not change and form.is_valid():

@@ -1,7 +1,7 @@
 """From a design and its clips to the items of a plan: each a clip or a pair, with a target."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import combinations, pairwise
 from random import Random
 from typing import NamedTuple
@@ -86,3 +86,15 @@ def golden_pairs(
         for worse, better in combinations(names, 2):
             if golden[better] - golden[worse] >= gap > 0:
                 yield worse, better
+
+
+def known_scores(
+    design: Design, golden: Mapping[str, float], content_of: Mapping[str, str]
+) -> Callable[[str, str | None], float | None]:
+    """From the names of an item's clip and its other clip to the score expected of it, if any."""
+    if design.protocol != "pair":
+        return lambda clip, _: golden.get(clip)
+    scores: dict[tuple[str, str | None], float] = {}
+    for worse, better in golden_pairs(golden, content_of):
+        scores |= {(better, worse): 1, (worse, better): -1}
+    return lambda clip, other: scores.get((clip, other))

@@ -46,7 +46,7 @@ def read_questions(text: str, *, quiz: bool) -> list[dict[str, Any]]:
 
 
 def write_golden(scores: Mapping[str, float]) -> str:
-    return "\n".join(f"{name}, {score:g}" for name, score in sorted(scores.items()))
+    return "\n".join(f"{name}, {round(score, 4):g}" for name, score in sorted(scores.items()))
 
 
 def read_golden(text: str) -> dict[str, float]:

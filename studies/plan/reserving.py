@@ -79,7 +79,7 @@ def reserve(study: Study, holder: int, rater: int, *, training: bool = True) -> 
 def preview(study: Study, seed: int = 0) -> list[PlannedTrial]:
     """A session as a rater would get it, with nothing held."""
     design = study.design
-    if active_items(study).exists():
+    if study.state != Study.State.DRAFT and active_items(study).exists():
         return _draw(study, active_items(study), True, seed)
     renditions, random = chosen_renditions(study), Random(seed)
     sources = renditions.order_by("source_id").values_list("source_id", flat=True).distinct()

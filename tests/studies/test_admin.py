@@ -115,6 +115,14 @@ def test_golden_clips_are_typed_in_any_usual_way(client, researcher):
     )
 
 
+def test_saving_the_golden_clips_untouched_keeps_a_score_near_zero(client, researcher):
+    study = draft_study(researcher, "ccr")
+    services.set_golden_clips(study, {"source00/reference": 1e-17})
+    shown = client.get(admin_url(study, "golden_clips")).context["form"]["clips"].value()
+    assert client.post(admin_url(study, "golden_clips"), {"clips": shown}).status_code == 302
+    assert Study.objects.get().golden == {"source00/reference": 0}
+
+
 def test_an_exported_study_can_be_uploaded(client, researcher):
     study = draft_study(researcher, "ccr", question="Qualité ?")
     services.set_golden_clips(study, {"source00/360p_200k": -3})
@@ -148,6 +156,9 @@ def test_a_member_who_cannot_see_the_collection_does_not_clear_it(client, resear
     assert Study.objects.values_list("name", "collection").get() == ("Renamed", study.collection_id)
 
 
-def test_a_draft_can_be_deleted(client, researcher):
-    client.post(admin_url(draft_study(researcher), "delete"), {"post": "yes"})
+def test_a_draft_can_be_deleted_even_after_a_preview(client, researcher):
+    study = draft_study(researcher)
+    assert client.post(admin_url(study, "preview")).url.startswith("/s/")
+    assert "A study" in client.get(admin_url(study, "delete")).text
+    client.post(admin_url(study, "delete"), {"post": "yes"})
     assert not Study.objects.exists()

@@ -48,6 +48,8 @@ def test_a_preset_takes_its_own_kind_of_clip(researcher):
         for p in ("quality", "fluency")
     ]
     assert counts == [12, 4]
+    from_file = services.create_from_toml('preset = "fluency"', collection, researcher, "A file")
+    assert services.workload(from_file).clips == 4
 
 
 def test_chosen_conditions_bring_their_reference(researcher):
