@@ -36,8 +36,9 @@ def erase(rater: Rater, by: Any, *, leave_out_votes: bool = False) -> None:
         raise Refusal("This rater also took part in others' studies. Ask an administrator.")
     entries = LedgerEntry.objects.filter(submission__in=submissions)
     paid = entries.filter(submission=OuterRef("pk"), kind__in=LedgerEntry.REWARDS)
+    earned = Q(session__pay=True) | ~Q(concern="")
     undecided = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | Q(
-        ~Exists(paid), session__pay=True, reviewed=False
+        earned, ~Exists(paid), reviewed=False
     )
     if (
         sessions.filter(state=Session.State.ACTIVE).exists()

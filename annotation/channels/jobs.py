@@ -24,7 +24,11 @@ def queue_sync(channel: Channel) -> Job:
     key = f"channel:{channel.pk}"
     Job.objects.filter(kind=sync_channel.name, key=key).exclude(state__in=Job.ACTIVE).delete()
     return sync_channel.enqueue(
-        label=f"Sync {channel}", owner=channel.study.owner, key=key, channel_id=channel.pk
+        label=f"Sync {channel}",
+        owner=channel.study.owner,
+        subject=channel.study,
+        key=key,
+        channel_id=channel.pk,
     )
 
 

@@ -119,6 +119,9 @@ def _send(provider: Provider, entry: LedgerEntry, writing: Writing) -> None:
     except Declined as error:
         move(entry, State.DECLINED, str(error))
         return
+    except Unanswered as error:  # Nothing is in doubt yet, so the others' pay need not wait.
+        provider.problems.append(str(error))
+        return
     with writing():
         claim = {"attempts": entry.attempts + 1, "sent_at": timezone.now()}
         # Of two workers that hold the same entry, only one matches the row as it was read.

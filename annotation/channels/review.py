@@ -126,6 +126,8 @@ def reject(submission: Submission, by: User, message: str) -> LedgerEntry:
         _check_undecided(submission)
         if submission.status != Status.SUBMITTED:
             raise Refusal("Only work that was submitted and is undecided can be rejected.")
+        if submission.entries.filter(kind=Kind.REJECT, state=State.DONE).exists():
+            raise Refusal("The provider has undone a rejection of this work. Decide it there.")
         freed = 0 if provider.rejection_frees_place else -channel.terms.cost(1)
         message = _message(message, provider.least_rejection_message)
         entry = _ask(submission, Kind.REJECT, by, message, reserved_cents=freed)

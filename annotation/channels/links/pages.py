@@ -13,13 +13,14 @@ from annotation.rating.pages import RATER_COOKIE_AGE, refusal_page
 from common.refusal import Refusal
 
 COOKIE = "nitjury_visitor"
-ANONYMOUS = "visitor-"
 MAX_ID = 200
+CLAIM_DIGITS = 11
 
 
 def arrive(request: HttpRequest, channel: Channel) -> HttpResponse:
-    market = Links(channel).market
-    if not (external_id := _identify(request, channel, market)):
+    links = Links(channel)
+    market = links.market
+    if not (external_id := _identify(request, links)):
         return entry.wrong_link(request, "It must be your own, whole link. Ask who sent it.")
     worker = Worker.objects.filter(market=market, external_id=external_id).first()
     try:
@@ -30,7 +31,7 @@ def arrive(request: HttpRequest, channel: Channel) -> HttpResponse:
         full = isinstance(refusal, budget.OverBudget)
         shown = Refusal("Every paid place is taken. Try again later.") if full else refusal
         return refusal_page(request, shown, channel.study, worker.rater if worker else None)
-    if not (channel.invitations_only or channel.id_parameter):
+    if links.is_anonymous:
         response.set_signed_cookie(
             COOKIE,
             external_id,
@@ -43,15 +44,16 @@ def arrive(request: HttpRequest, channel: Channel) -> HttpResponse:
     return response
 
 
-def _identify(request: HttpRequest, channel: Channel, market: str) -> str:
-    if not (channel.invitations_only or channel.id_parameter):
-        return request.get_signed_cookie(COOKIE, default="") or ANONYMOUS + new_token()
+def _identify(request: HttpRequest, links: Links) -> str:
+    channel = links.channel
+    if links.is_anonymous:
+        return request.get_signed_cookie(COOKIE, default="") or f"visitor-{new_token()}"
     given = request.GET.get(channel.id_parameter or "invitation", "").strip()
     if len(given) > MAX_ID or not given.isprintable():
         return ""
     if channel.id_parameter:
         return given
-    invited = Worker.objects.filter(market=market, token=given).first()
+    invited = Worker.objects.filter(market=links.market, token=given).first()
     return invited.external_id if invited else ""
 
 
@@ -88,11 +90,11 @@ class LinkEntrance(Entrance):
         channel, worker_id = submission.channel, submission.worker_external_id
         owed = session.state != Session.State.ABANDONED and channel.screen_out_cents
         # Someone anonymous who was screened out needs something to claim their pay with.
-        code = session.code or (claim_code(submission) if owed else "")
+        code = claim_code(session.code, submission.remote_id) if owed else session.code
         url = Links(channel).redirect(code=code, id=worker_id, status=session.state)
         return Ending(code=code, url=url)
 
 
-def claim_code(submission: Submission) -> str:
-    session = submission.session
-    return session.code if session and session.code else "S" + submission.remote_id[:11].upper()
+def claim_code(session_code: str | None, remote_id: str) -> str:
+    """Only a finished session has a code of its own. An erased rater has none at all."""
+    return session_code or (remote_id and "S" + remote_id[:CLAIM_DIGITS].upper())

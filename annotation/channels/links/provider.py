@@ -22,6 +22,10 @@ class Links(Provider):
     def market(self) -> str:
         return f"links:{self.channel.pk}"
 
+    @property
+    def is_anonymous(self) -> bool:
+        return not (self.channel.invitations_only or self.channel.id_parameter)
+
     def check_terms(self) -> None:
         channel = self.channel
         if channel.invitations_only and channel.id_parameter:

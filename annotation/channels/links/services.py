@@ -7,12 +7,13 @@ from typing import TextIO
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
+from django.db.models.functions import Left
 from django.utils import timezone
 
 from annotation.channels import ledger
 from annotation.channels.erasure import erase
-from annotation.channels.links.pages import ANONYMOUS, MAX_ID, claim_code
+from annotation.channels.links.pages import CLAIM_DIGITS, MAX_ID, claim_code
 from annotation.channels.links.provider import Links
 from annotation.channels.sync import settle_links
 from annotation.core.costs import units
@@ -81,9 +82,11 @@ class CheckedCode:
 def check_codes(channel: Channel, text: str) -> list[CheckedCode]:
     settle_links(_links(channel))
     codes = re.findall(r"[^\s,;\"'\0]+", text.upper())
-    # A session that was screened out has no code of its own.
-    claims = channel.submissions.filter(session__code__in={*codes, ""}).select_related("session")
-    known = {claim_code(one): one for one in claims.prefetch_related("entries")}
+    claims = channel.submissions.annotate(
+        code=F("session__code"), digits=Left("remote_id", CLAIM_DIGITS)
+    ).filter(Q(code__in=codes) | Q(code="", digits__in=[code[1:].lower() for code in codes]))
+    claims = claims.select_related("session").prefetch_related("entries")
+    known = {claim_code(one.code, one.remote_id): one for one in claims}
     checked, seen = [], set()
     for code in codes:
         checked.append(CheckedCode(code, known.get(code), code in seen))
@@ -126,17 +129,27 @@ def mark_list_paid(channel: Channel, number: int, by: User) -> None:
 def write_payment_list(channel: Channel, number: int, target: TextIO) -> None:
     _check_not_on_hold(channel)
     entries = channel.entries.filter(payment_list=number).order_by("pk")
+    found = entries.values_list(
+        "pk",
+        "submission__worker__external_id",
+        "submission__session__code",
+        "submission__remote_id",
+        "kind",
+        "amount_cents",
+        "state",
+    )
+    anonymous, kinds = Links(channel).is_anonymous, dict(LedgerEntry.Kind.choices)
     rows = [
         (
-            entry.pk,
-            "" if (name := entry.claim.worker_external_id).startswith(ANONYMOUS) else name,
-            claim_code(entry.claim) if entry.claim.session else "",
-            entry.get_kind_display(),
-            units(entry.amount_cents),
+            entry,
+            "" if anonymous else name or "",
+            claim_code(code, remote_id),
+            kinds[kind],
+            units(cents),
             channel.currency,
-            "yes" if entry.state == State.DONE else "no",
+            "yes" if state == State.DONE else "no",
         )
-        for entry in entries.select_related("submission__worker", "submission__session")
+        for entry, name, code, remote_id, kind, cents, state in found
     ]
     if not rows:
         raise Refusal(f"There is no payment list {number}. Make one first.")

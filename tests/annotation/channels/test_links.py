@@ -51,8 +51,11 @@ def test_each_payment_is_on_exactly_one_list(researcher):
 
 
 def test_codes_are_checked_as_people_paste_them(researcher):
-    channel, other = launched(researcher), launched(researcher)
+    channel, other = launched(researcher, screen_out_cents=25), launched(researcher)
     ours, theirs = (begin(one.link).finish().session for one in (channel, other))
+    screened_out = fail_checks(begin(channel.link))
+    [claim] = links.check_codes(channel, screened_out.state["ending"]["code"])
+    assert claim.submission == screened_out.session.submission
     checked = links.check_codes(
         channel, f' "{ours.code.lower()}";\r\n\r\n{theirs.code},{ours.code}'
     )
@@ -96,6 +99,13 @@ def test_a_panel_s_member_is_sent_back_with_their_id_and_code(researcher):
     ending = begin(channel.link + "?member=a%26b{code}").finish().state["ending"]
     query = f"who=a%26b%7Bcode%7D&code={ending['code']}&as=finished"
     assert ending["url"] == f"https://testserver/back?{query}"
+
+
+def test_a_panel_s_member_is_named_on_the_list_whatever_their_id(researcher):
+    channel = launched(researcher, id_parameter="member")
+    begin(channel.link + "?member=visitor-7").finish()
+    links.make_payment_list(channel, researcher)
+    assert rows(links.write_payment_list, channel, 1)[0]["payee"] == "visitor-7"
 
 
 @pytest.mark.parametrize(

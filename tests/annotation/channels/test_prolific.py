@@ -1,6 +1,7 @@
 import pytest
 
 from annotation.channels import budget, review, services
+from annotation.channels.erasure import erase
 from annotation.models import Session
 from common.models import Job
 from common.refusal import Refusal
@@ -104,6 +105,36 @@ def test_a_verdict_reversed_on_prolific_is_a_mismatch(prolific, researcher):
     prolific.sync().site.give_up(visit.remote_id)
     pass_time(minutes=5)
     assert "now has it as returned" in prolific.sync().entries("approve").get().mismatch
+
+
+def test_a_rejection_that_prolific_has_undone_is_not_made_again(prolific, researcher):
+    visit = prolific.launch(small_study(researcher)).cheat()
+    prolific.sync()
+    review.reject(visit.submission, researcher, LONG_REASON)
+    prolific.sync().site.submissions[visit.remote_id]["status"] = "AWAITING REVIEW"
+    pass_time(minutes=5)
+    prolific.sync()
+    with pytest.raises(Refusal, match="undone"):
+        review.reject(visit.submission, researcher, LONG_REASON)
+
+
+def test_a_bonus_that_cannot_be_set_up_holds_up_nobody_s_reward(prolific, researcher):
+    visit = prolific.launch(small_study(researcher)).work()
+    review.bonus(visit.submission, researcher, 50, "Thank you.", "token")
+    prolific.site.faults.append(Fault("post_submissions_bonus_payments", "5xx"))
+    assert prolific.sync().site.paid == [(visit.worker, "reward", REWARD)]
+    assert prolific.channel.notice and prolific.entries("bonus").get().state == "intended"
+
+
+def test_someone_whose_screen_out_pay_is_over_budget_is_not_erased(prolific, researcher):
+    prolific.launch(small_study(researcher), screen_out_cents=30, budget_cents=201 + 41)
+    for _ in range(2):
+        fail_checks((visit := prolific.start()).rater)
+        prolific.site.give_up(visit.remote_id)
+    prolific.sync()
+    owed = prolific.channel.submissions.get(concern="over_budget")
+    with pytest.raises(Refusal, match="owed"):
+        erase(owed.worker.rater, researcher)
 
 
 @pytest.mark.parametrize("action", ["PAUSE", "STOP"])
