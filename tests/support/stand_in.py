@@ -3,13 +3,40 @@
 import json
 import os
 import signal
+import socket
 import threading
 import traceback
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlparse
+
+import pytest
+
+SILENCE = b"(silence)"
+
+
+@contextmanager
+def silence_times_out():
+    """A socket that reads `SILENCE` times out at once.
+
+    A short real time-out would also hit other calls, whenever the machine is busy.
+    """
+    recv, recv_into = socket.socket.recv, socket.socket.recv_into
+
+    def heard(data):
+        if data == SILENCE:
+            raise TimeoutError("timed out")
+        return data
+
+    def read_into(self, buffer, *options):
+        return len(heard(bytes(buffer[: recv_into(self, buffer, *options)])))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket.socket, "recv", lambda *arguments: heard(recv(*arguments)))
+        patch.setattr(socket.socket, "recv_into", read_into)
+        yield
 
 
 @dataclass
@@ -30,7 +57,7 @@ class Reply:
 
 @dataclass
 class Fault:
-    """`how` is "timeout", "5xx", "throttle" or "kill".
+    """`how` is "timeout" (under `silence_times_out`), "hang", "5xx", "throttle" or "kill".
 
     `when` is "before" or "after" the call takes effect, or "late": then it takes effect only when
     the test calls `StandIn.land_late_calls`.
@@ -86,7 +113,9 @@ class StandIn:
         if fault.how == "kill":
             assert fault.victim > 0
             os.kill(fault.victim, signal.SIGKILL)
-        return None if fault.how in ("kill", "timeout") else self.failure(fault.how)
+        if fault.how == "timeout":
+            return SILENCE
+        return None if fault.how in ("kill", "hang") else self.failure(fault.how)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -103,6 +132,8 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             if reply is None:
                 self.rfile.read()  # Until the client gives up, or dies.
+            elif reply is SILENCE:
+                self.wfile.write(SILENCE)
             else:
                 self.write(reply)
 

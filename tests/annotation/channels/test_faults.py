@@ -17,7 +17,7 @@ from common.models import Job
 from common.refusal import Refusal
 from studies import services as studies
 from tests.support.channels import LONG_REASON, REWARD, at_once, fail_checks, pass_time, small_study
-from tests.support.stand_in import Fault
+from tests.support.stand_in import Fault, silence_times_out
 
 pytestmark = pytest.mark.channels
 PAY_BONUS = "post_bulk_bonus_payments_id_pay"
@@ -101,16 +101,11 @@ def suffer(market, fault):
     market.site.faults.append(fault)
     if fault.how == "kill":
         sync_in_a_doomed_worker(market, fault)
-    with pytest.MonkeyPatch.context() as patch:
-        if fault.how == "timeout":
-            patch.setattr(environment, "READ_SECONDS", 0.3)
-        for _ in range(20):  # On a busy machine an earlier call can time out first.
-            if not market.site.faults:
-                return
+    else:
+        with silence_times_out():
             market.sync()
-            if market.site.faults:
-                pass_time(minutes=3)
-    pytest.fail(f"{fault.operation} was never called.")
+        assert fault.how != "timeout" or "ReadTimeout" in market.channel.notice
+    assert not market.site.faults, f"{fault.operation} was never called."
 
 
 def settle(market):
@@ -148,6 +143,13 @@ def test_money_moves_once_or_is_held(request, researcher, provider, operation, p
     assert market.channel.notice == ""
     if prepare is rejecting:
         assert site.status(market.channel.submissions.get().remote_id) == "rejected"
+
+
+def test_a_provider_that_hangs_is_given_up_on(market, researcher, monkeypatch):
+    first_call = {"mturk": "GetAccountBalance", "prolific": "get_workspaces_id_balance"}
+    market.site.faults.append(Fault(first_call[market.provider], "hang"))
+    monkeypatch.setattr(environment, "READ_SECONDS", 0.2)
+    assert "did not answer (ReadTimeout" in market.draft(small_study(researcher)).channel.notice
 
 
 @pytest.mark.parametrize(
