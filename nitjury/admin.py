@@ -15,4 +15,4 @@ class StudyClosing(Page):
         may finish. A closed study cannot be opened again.
         """
         close_study(study, request.user)
-        return "The study is closed. Its scores will appear here in a moment."
+        return "The study is closed. If any session passes screening, scores appear here shortly."

@@ -1,5 +1,7 @@
 """The `nitjury` command. Each subcommand is imported only when it is called, to start fast."""
 
+import gc
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
@@ -40,12 +42,24 @@ class OneLineUsageError(click.ClickException):
     exit_code = 2
 
 
+def _load(name: str) -> click.Command:
+    if name.partition(":")[0] in sys.modules:
+        return resolve_name(name)
+    # The collector would walk pandas' objects again and again: a quarter of a short command.
+    gc.disable()
+    try:
+        return resolve_name(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+        return _load(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -6,6 +6,7 @@ from urllib.parse import urlparse
 
 import django_stubs_ext
 import environ
+from django.conf import global_settings
 
 from nitjury.api import config as api
 from nitjury.home import home_folder, stored_secret_key
@@ -116,6 +117,7 @@ RELEASES_ROOT = HOME / "releases"
 BROKER_ROOT = HOME / "broker"
 for folder in (MEDIA_ROOT, SCRATCH_ROOT, RELEASES_ROOT, BROKER_ROOT):
     folder.mkdir(exist_ok=True)
+FILE_UPLOAD_HANDLERS = ["portal.uploads.VisitorLimit", *global_settings.FILE_UPLOAD_HANDLERS]
 FILE_UPLOAD_TEMP_DIR = SCRATCH_ROOT
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 
@@ -189,6 +191,8 @@ UNFOLD = {
     "SITE_TITLE": "Nitjury",
     "SITE_HEADER": "Nitjury",
     "SITE_SYMBOL": "hdr_on",
+    "SITE_URL": "/releases/",
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}portal/icon.svg"}],
     "STYLES": [f"{STATIC_URL}portal/components.css"],
     "SCRIPTS": [f"{STATIC_URL}portal/live.js"],
     "DASHBOARD_CALLBACK": "nitjury.overview.add_overview",

@@ -100,9 +100,13 @@ def _axis(
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
-    multiples = (1,) if high - low > 3 else (1, 2, 5)
-    powers = range(math.floor(low), math.ceil(high) + 1)
-    ticks = [power + math.log10(multiple) for power in powers for multiple in multiples]
+    if high - low < 0.8:  # Too narrow to be sure of two ticks at 1, 2 or 5.
+        _, values = _axis(10**low, 10**high, 0, 1)
+    else:
+        multiples = (1,) if high - low > 3 else (1, 2, 5)
+        powers = range(math.floor(low), math.ceil(high) + 1)
+        values = [multiple * 10.0**power for power in powers for multiple in multiples]
+    ticks = map(math.log10, values)
     return [tick for tick in ticks if low - 0.01 <= tick <= high + 0.01] or [low]
 
 

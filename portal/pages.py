@@ -56,6 +56,7 @@ class Operation(Part):
     """
 
     form: type["OperationForm"] | None = None
+    submit: str = ""  # The form's own button, where the title would not do.
     on_list: bool = False
     primary: bool = False
 
@@ -268,7 +269,7 @@ class Page(ModelAdmin):
                     return outcome
                 messages.success(request, outcome)
                 return redirect(back)
-        context = {"form": form, "explanation": getdoc(method), "back": back}
+        context = {"form": form, "explanation": getdoc(method), "back": back, "submit": part.submit}
         return self.render_page(request, subject, part.title, "portal/operation.html", context)
 
     def render_page(

@@ -8,7 +8,7 @@ from ingest.core.facts import ClipFacts
 PROFILES = ("hdr", "any")
 SHORT_SECONDS = 4
 SMALL_SIDE = 720
-ADMIT_SDR = "Export it as PQ or HLG, or use the profile “any”, which accepts SDR."
+ADMIT_SDR = "Export it as PQ or HLG, or accept SDR: in the collection, or with --profile any."
 
 
 def judge(facts: ClipFacts, profile: str) -> None:

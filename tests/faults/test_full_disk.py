@@ -3,9 +3,11 @@ from contextlib import suppress
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 
 from tests.faults.crowd import RATERS, Crowd, launch
 from tests.support.deployment import database_at, deployment
+from tests.support.installation import wait_until
 from tests.support.needs import missing
 from tests.support.rating import playable_collection
 
@@ -19,6 +21,11 @@ def small_disk(tmp_path):
         missing("Filling a disk needs the right to mount a small one. Run as root on Linux.")
     yield tmp_path
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def empty_the_log():
+    is_busy, *_ = connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not is_busy
 
 
 def test_no_vote_is_acknowledged_and_lost_on_a_full_disk(
@@ -35,6 +42,8 @@ def test_no_vote_is_acknowledged_and_lost_on_a_full_disk(
         study = launch(playable_collection(owner, sources=6), owner, clips_per_session=18)
         with Crowd(study, site.url) as crowd:
             crowd.wait_for_votes()
+            # A log that had already grown could take all the remaining votes without growing.
+            wait_until(empty_the_log)
             with (small_disk / "filler").open("wb", buffering=0) as filler, suppress(OSError):
                 while True:
                     filler.write(bytes(4096))

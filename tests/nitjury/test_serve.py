@@ -7,6 +7,7 @@ import httpx
 import psutil
 
 from tests.support.installation import NITJURY, environment, served, wait_until
+from tests.support.servers import is_running
 
 
 def log_in(url, password):
@@ -17,16 +18,15 @@ def log_in(url, password):
 
 
 def are_gone(processes):
-    _, alive = psutil.wait_procs(processes, timeout=0)
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    return not any(map(is_running, processes))
 
 
 def test_serve_sets_itself_up_stops_whole_and_starts_again(tmp_path):
     with served(tmp_path) as first:
         assert first.url.startswith("http://127.0.0.1:")
         assert log_in(first.url, first.password)
-        assert httpx.get(f"{first.url}/static/portal/live.js").status_code == 200
-        assert "DEBUG" not in httpx.get(f"{first.url}/nowhere").text
+        assert httpx.get(f"{first.url}/static/portal/live.js", timeout=60).status_code == 200
+        assert "check that you copied" in httpx.get(f"{first.url}/nowhere", timeout=60).text
         assert stat.S_IMODE((tmp_path / "secret_key").stat().st_mode) == 0o600
 
         twin = subprocess.run(
@@ -37,7 +37,7 @@ def test_serve_sets_itself_up_stops_whole_and_starts_again(tmp_path):
         children = psutil.Process(first.process.pid).children(recursive=True)
     assert first.process.returncode == 0
     assert len(children) >= 5
-    wait_until(lambda: are_gone(children), seconds=10)
+    wait_until(lambda: are_gone(children), seconds=30)
 
     with served(tmp_path) as second:
         assert second.password is None

@@ -45,7 +45,7 @@ def away_from(page):
 def operate(page, title, fill=lambda: None):
     follow(page.get_by_role("link", name=title, exact=True))
     fill()
-    follow(page.get_by_role("button", name=title, exact=True))
+    follow(page.locator("#content form button[type=submit]"))
     expect(page.locator(".errorlist")).to_have_count(0)
 
 

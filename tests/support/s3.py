@@ -68,7 +68,10 @@ def s3_endpoint(tmp_path_factory):
             client, deadline = _client(endpoint), time.monotonic() + 120
             while True:
                 try:
-                    client.list_buckets()
+                    # It answers for buckets before it has a volume to write to.
+                    if not client.list_buckets()["Buckets"]:
+                        client.create_bucket(Bucket="ready")
+                    client.put_object(Bucket="ready", Key="ready", Body=b"ready")
                     break
                 except (BotoCoreError, ClientError):
                     alive = server.poll() is None and time.monotonic() < deadline

@@ -7,6 +7,7 @@ from common.refusal import Refusal
 from ingest import services as ingest
 from portal.pages import admin_url
 from tests.support.clips import write_clip
+from tests.support.s3 import bucket, s3_endpoint  # noqa: F401
 from transcode import services
 from transcode.core.grouping import Member, group
 from transcode.models import Rendition
@@ -45,6 +46,25 @@ def test_grades_with_an_sdr_anchor_are_imported_once_from_a_folder(
     }
     sources = empty.sources.values_list("name", "state", "facts__transfer")
     assert set(sources) == {("beach", "accepted", "pq"), ("city", "accepted", "hlg")}
+
+
+def test_renditions_are_imported_from_an_s3_prefix(empty, admin_user, bucket, run_jobs, tmp_path):  # noqa: F811
+    keys = ["grades/beach/anchor.mp4", "grades/beach/warm é.mp4", "grades-private/city__cool.mp4"]
+    for seed, key in enumerate(keys):
+        bucket.put(key, write_clip(tmp_path / "clip.mp4", seed=seed).read_bytes())
+    bucket.put("grades/notes.txt", b"Not a clip")
+    for _ in range(2):
+        services.import_renditions(empty, f"s3://{bucket.name}/grades", admin_user)
+        run_jobs()
+    assert imported() == {("beach", "anchor", "pq", True), ("beach", "warm é", "pq", False)}
+    assert all(default_storage.exists(one.file) for one in Rendition.objects.all())
+    assert empty.sources.get().state == "accepted"
+
+
+def test_an_import_from_a_place_without_clips_is_refused(empty, admin_user, bucket, tmp_path):  # noqa: F811
+    for place in (f"s3://{bucket.name}/misspelt", tmp_path):
+        with pytest.raises(Refusal, match=r"no (video|clip)"):
+            services.import_renditions(empty, place, admin_user)
 
 
 def test_only_an_administrator_imports_from_the_server(empty, researcher, tmp_path):
