@@ -7,14 +7,14 @@ import io
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 from typing import Any
 
 import django
 
+from benchmarks.scale_cost import counted
 from benchmarks.scale_data import CONDITIONS, apart, opened
 
 PROTOCOLS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -82,23 +82,6 @@ def cpu_seconds(work: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
-@contextmanager
-def transactions_timed() -> Iterator[list[float]]:
-    """Gives the CPU seconds of each transaction, during which SQLite lets nobody else write."""
-    from django.db import connection, transaction
-
-    held: list[float] = []
-
-    def note_start(execute: Any, sql: str, *rest: Any) -> Any:
-        if connection.in_atomic_block and not connection.run_on_commit:
-            start = time.process_time()
-            transaction.on_commit(lambda: held.append(time.process_time() - start))
-        return execute(sql, *rest)
-
-    with connection.execute_wrapper(note_start):
-        yield held
-
-
 def size(owner: Any) -> None:
     from annotation import screening, votes
     from annotation.channels.links.services import write_payment_list
@@ -115,9 +98,9 @@ def size(owner: Any) -> None:
     print(f"\n| {rated.stimuli.count():,} clips | CPU time | Target |\n| --- | --- | --- |")
     for preset in ("pair", "acr-hr", "quality"):
         study = draft_study(owner, preset, collection=rated.collection)
-        with transactions_timed() as held:
+        with counted() as cost:
             report(f"Launch, preset `{preset}`", "10 s", partial(services.launch, study))
-        print(f"| Its longest transaction | {max(held) * 1000:.0f} ms | 250 ms |")
+        print(f"| Its longest transaction | {cost['write_ms']:.0f} ms | 250 ms |")
         reserve = partial(lambda study: plan.reserve(study, next(holders), next(holders)), study)
         report(f"Reserve a session, preset `{preset}`", "100 ms", reserve, 21)
 

@@ -68,12 +68,8 @@ def review(study: Study) -> tuple[list[str], Workload]:
     return _problems(study, clips), work
 
 
-def preflight(study: Study) -> list[str]:
-    """Each thing that stands in the way of a launch, with its remedy."""
-    return _problems(study, as_clips(chosen_renditions(study)))
-
-
 def _problems(study: Study, clips: list[Clip]) -> list[str]:
+    """Each thing that stands in the way of a launch, with its remedy."""
     if study.collection is None:
         return ["The study has no collection. Choose one."]
     sources = list(accepted_sources(study).values_list("name", flat=True))

@@ -1,5 +1,6 @@
 """The form for a whole design, drawn from the settings' own types, limits and help."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import Field, fields
 from typing import Any
@@ -60,6 +61,10 @@ def _field(setting: Field[Any], value: Any) -> forms.Field:
     return forms.CharField(required=False, widget=widget, **common)
 
 
+def _numbers_by_size(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
 class DesignForm(OperationForm):
     template_name_div = "studies/design_form.html"
     # The browser cannot point at a field that is folded away, so the server does the checking.
@@ -77,7 +82,8 @@ class DesignForm(OperationForm):
                 self.fields[name] = _field(SETTINGS[name], getattr(group, name))
         offered = offered_renditions(self.subject).values_list("condition", flat=True).distinct()
         conditions: Any = self.fields["conditions"]
-        conditions.choices = [(name, name) for name in sorted({*offered, *design.conditions})]
+        listed = sorted({*offered, *design.conditions}, key=_numbers_by_size)
+        conditions.choices = [(name, name) for name in listed]
         self.fields["question"].widget.attrs["placeholder"] = design.prompt
         self.fields["labels"].widget.attrs["placeholder"] = "\n".join(design.scale.labels)
         self.fields["instructions"].widget.attrs["placeholder"] = design.briefing

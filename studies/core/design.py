@@ -1,11 +1,9 @@
 """A study's design: everything that launch freezes."""
 
 import tomllib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self
-
-import tomli_w
+from typing import Any
 
 from common.refusal import Refusal
 from studies.core.protocols import CHECKS_NOTICE, PROTOCOLS, SLIDER_VALUES, Scale
@@ -280,13 +278,6 @@ class Design(Settings):
         if self.comparisons_per_source:
             return f"{self.comparisons_per_source:,} answers a source, pairs {chosen}"
         return f"{self.votes_per_clip} answers a pair, {chosen}"
-
-    def to_toml(self) -> str:
-        return tomli_w.dumps(asdict(self), multiline_strings=True)
-
-    @classmethod
-    def from_toml(cls, text: str) -> Self:
-        return cls.from_dict(parse_toml(text))
 
 
 def parse_toml(text: str) -> dict[str, Any]:

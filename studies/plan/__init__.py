@@ -9,7 +9,6 @@ from studies.plan.targets import (
     finish_sampling,
     is_complete,
     progress,
-    wanted_votes,
 )
 
 __all__ = [
@@ -25,5 +24,4 @@ __all__ = [
     "progress",
     "reserve",
     "settle",
-    "wanted_votes",
 ]

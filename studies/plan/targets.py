@@ -45,11 +45,6 @@ def is_complete(study: Study) -> bool:
     return not active_items(study).filter(done__lt=F("wanted")).exists()
 
 
-def wanted_votes(study: Study) -> dict[str, int]:
-    """Each stimulus's target, in a study of ratings."""
-    return dict(active_items(study).values_list("stimulus__name", "wanted"))
-
-
 def add_votes(study: Study, votes: Mapping[str, int]) -> None:
     """Ask for so many more votes on each named stimulus than it has or is already due."""
     ids = dict(study.items.values_list("stimulus__name", "pk"))

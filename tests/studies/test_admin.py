@@ -55,6 +55,12 @@ def test_the_design_form_has_every_setting():
     )
 
 
+def test_conditions_are_offered_in_the_order_of_their_numbers(client, researcher):
+    ladder = ["360p_200k", "1080p_500k", "1080p_3000k", "reference"]
+    page = client.get(admin_url(draft_study(researcher, conditions=ladder), "edit_design"))
+    assert [name for name, _ in page.context["form"].fields["conditions"].choices] == ladder
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_saving_the_design_form_untouched_changes_nothing(client, researcher, preset):
     study = draft_study(researcher, preset)

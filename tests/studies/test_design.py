@@ -5,25 +5,36 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common.refusal import Refusal
-from studies.core.design import Design
+from studies.core.design import Design, parse_toml
 from studies.core.presets import PRESETS
+from studies.models import Study
+from studies.services import export_toml
+
+
+def written(design):
+    return export_toml(Study(design=design))
+
+
+def read(text):
+    values = parse_toml(text)
+    return Design().changed(**{name: values[name] for name in values.keys() - {"name", "golden"}})
 
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_preset_survives_toml(preset):
     design = PRESETS[preset].design
-    assert Design.from_toml(design.to_toml()) == design
+    assert read(written(design)) == design
 
 
 @given(st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"])))
 def test_any_wording_survives_toml(text):
     design = Design(question=text, instructions=f"a\r\r\n{text}")
-    assert Design.from_toml(design.to_toml()) == design
+    assert read(written(design)) == design
 
 
 def test_a_file_as_notepad_saves_it_reads_the_same():
     text = '\ufeffprotocol = "DCR"\r\n\r\n[gate]\r\nmin_mbps = 5\r\n'
-    assert Design.from_toml(text) == Design().changed(protocol="dcr", gate={"min_mbps": 5.0})
+    assert read(text) == Design().changed(protocol="dcr", gate={"min_mbps": 5.0})
 
 
 @pytest.mark.parametrize(
@@ -50,7 +61,7 @@ def test_a_file_as_notepad_saves_it_reads_the_same():
 )
 def test_a_bad_file_is_refused_by_name(text, message):
     with pytest.raises(Refusal, match=message):
-        Design.from_toml(text)
+        read(text)
 
 
 def test_a_design_cannot_be_changed_in_place():

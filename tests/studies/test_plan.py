@@ -137,7 +137,7 @@ def test_an_adaptive_study_is_complete_only_when_told(researcher):
     fill(study)
     assert why_no_work(study, rater=99) == "held"
     plan.add_votes(study, {"source01/reference": 2})
-    assert plan.wanted_votes(study)["source01/reference"] == 3
+    assert study.items.get(stimulus__name="source01/reference").wanted == 3
     assert len(fill(study, first=100)) == 2
     assert not plan.is_complete(study)
     plan.finish_sampling(study)

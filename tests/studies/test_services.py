@@ -22,7 +22,7 @@ def test_preflight_names_every_problem_at_once(researcher):
     clips(source__name="source02", condition="720p_500k").update(duration=9)
     clips(source__name="source03", condition="720p_500k").update(is_reference=True)
     Source.objects.filter(name="source04").update(state="checking")
-    problems = services.preflight(study)
+    problems, _ = services.review(study)
     assert len(problems) == 5
     for n, problem in zip((0, 1, 3, 2, 4), problems, strict=True):
         assert f"source0{n}" in problem
