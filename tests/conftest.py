@@ -1,6 +1,7 @@
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings as hypothesis_settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.browser import launch_chromium, open_page  # noqa: F401
 from tests.support.needs import SHARED_DATA, missing
@@ -9,6 +10,9 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis_settings.load_profile("seeded")
+# Hypothesis also draws from the constants of whichever of our modules are imported so far. The
+# examples would then depend on the tests that ran before, and it has no setting against that.
+providers.is_local_module_file = lambda path: False
 
 
 @pytest.fixture(scope="session")
