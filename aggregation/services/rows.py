@@ -1,5 +1,6 @@
 """Store a large table without holding up raters, whose votes wait for each SQLite transaction."""
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
@@ -24,5 +25,9 @@ def insert_in_steps(
         step = table.iloc[start : start + ROWS_PER_TRANSACTION].astype(object)
         records: Any = step.where(step.notna(), None).to_dict("records")
         rows = [model(**record, **shared) for record in records]
-        with writing():
-            insert(rows)
+        gc.disable()  # A full collection would hold the lock five times as long as the rows do.
+        try:
+            with writing():
+                insert(rows)
+        finally:
+            gc.enable()
