@@ -179,7 +179,8 @@ def encode_names(column: pd.Series, dtype: type = np.intp) -> tuple[NDArray, pd.
     if (codes < 0).any():
         row = int(np.argmin(codes)) + 1
         raise Refusal(f"Vote {row} has no {column.name}. Fill it in or remove the row.")
-    used, ranks = np.zeros(len(found), dtype=bool), np.zeros(len(found), dtype=dtype)
+    used = np.zeros(len(found), dtype=bool)
+    ranks: NDArray = np.zeros(len(found), dtype=dtype)
     used[codes] = True
     ranks[used], names = pd.factorize(pd.Index(np.asarray(found[used])), sort=True)
     return ranks[codes], pd.Index(names)
