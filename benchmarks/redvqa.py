@@ -23,11 +23,12 @@ from benchmarks.proxy_labels import CLIPS, DEFAULT_FOLDER, proxy_release
 from ingest.core import decode
 from models_eval.core.baselines import RUNG_ONLY, baselines
 from models_eval.core.redvqa.distortions import DISTORTIONS
-from models_eval.core.redvqa.exported import GRAPH, Exported, Graph
+from models_eval.core.redvqa.exported import assessor_of, network_of
 from models_eval.core.redvqa.material import Cutter, Scored
 from models_eval.core.redvqa.moments import Moments, Sampling
 from models_eval.core.training.data import read_release
 from models_eval.core.training.folder import ModelFolder
+from models_eval.core.training.graph import Graph
 from models_eval.core.training.video import VideoLoader
 from transcode.core.encode import encode_clip
 
@@ -134,16 +135,16 @@ class Benchmark:
         video = self.loader.load(clip, Sampling.of(clip, config).view)
         inputs = Moments.of(video, [0, 1, 2, 3] * 2).inputs(config.cell)
         folders = {name: self.folder(name) for name in FORMS if FORMS[name][0] == "export"}
-        graphs = {name: Graph(folder.path / GRAPH, 1) for name, folder in folders.items()}
+        graphs = {name: network_of(Graph(folder.graph, 1)) for name, folder in folders.items()}
         times: dict[str, list[float]] = {name: [] for name in graphs}
         for name, graph in [*graphs.items()] * 15:
             start = time.process_time()
             graph(inputs)
             times[name].append(1000 * (time.process_time() - start))
-        full = srcc(self.predict(Exported(folders["full-fp32"]).assessor), self.labels)
+        full = srcc(self.predict(assessor_of(folders["full-fp32"])), self.labels)
         for name, folder in folders.items():
-            ours = srcc(self.predict(Exported(folder).assessor), self.labels)
-            size, taken = (folder.path / GRAPH).stat().st_size / 1e6, np.median(times[name])
+            ours = srcc(self.predict(assessor_of(folder)), self.labels)
+            size, taken = folder.graph.stat().st_size / 1e6, np.median(times[name])
             figure = f"SRCC {ours:.3f} ({ours - full:+.3f}), {size:.2f} MB, {taken:.0f} CPU ms"
             figure += f" ({np.median(times['full-fp32']) / taken:.2f}x as fast)"
             row(name, figure, "", "Costs at most 0.01 SRCC" if name == "full-int8" else "")

@@ -32,6 +32,7 @@ from portal.pages import (
     adds_to,
     admin_url,
 )
+from portal.standalone import standalone
 from studies.models import Study
 
 SHOWN_SCORES = 12
@@ -113,8 +114,6 @@ class ScoringPage(ReadOnlyPage):
 
     @SubPage(title="Download report (HTML)", order=20)
     def report_html(self, request: HttpRequest, scoring: Scoring) -> HttpResponse:
-        from aggregation.core.report import standalone
-
         page = standalone(scoring.study.name, scoring.report)
         return download(page, scoring.study, "report.html", "text/html")
 

@@ -4,8 +4,9 @@ import click
 
 from aggregation.cli import options
 from aggregation.core.files import read_votes
-from aggregation.core.report import Context, build_report, standalone
+from aggregation.core.report import Context, build_report
 from aggregation.core.scaling import Recipe, scale_votes
+from portal.standalone import standalone
 
 
 @click.command()

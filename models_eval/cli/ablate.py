@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from models_eval.cli.train import FOLDER, NEW_FOLDER, _Progress
+from models_eval.cli.paths import FOLDER, NEW_FOLDER
+from models_eval.cli.train import Progress
 from models_eval.core.training.registry import PRESETS
 from models_eval.core.training.request import Request
 from models_eval.core.vlm import ablation
@@ -33,7 +34,7 @@ def ablate(release: Path, seeds: int, only: tuple[str, ...], **options: Any) -> 
     """
     request = Request(releases=(release,), **options)
     table = csv.DictWriter(sys.stdout, ablation.COLUMNS, lineterminator="\n")
-    for number, row in enumerate(ablation.ablate(request, range(seeds), only, _Progress())):
+    for number, row in enumerate(ablation.ablate(request, range(seeds), only, Progress())):
         if not number:
             click.echo(f"Labels: {request.datasets()[0].labels}", err=True)
             table.writeheader()

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from models_eval.cli.paths import FILE
+from models_eval.core.loading import loading
 
 
 @click.command()
@@ -29,6 +30,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--label-column", metavar="HEADER", help="If it is not named mos.")
 @click.option("--bootstrap", type=click.IntRange(0, 100_000), default=1000, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@loading()
 def evaluate(
     predictions: Path,
     labels: Path,

@@ -6,14 +6,16 @@ from pathlib import Path
 import click
 
 from common.refusal import Refusal
-from models_eval.cli.train import FOLDER
+from models_eval.cli.paths import FILE, FOLDER
+from models_eval.core.loading import loading
 from models_eval.core.training.folder import ModelFolder
-from models_eval.core.training.registry import MODELS, require_extra
+from models_eval.core.training.registry import MODELS
 from models_eval.core.training.scoring import Scorer
+from portal.standalone import standalone
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--model", required=True, type=FOLDER, help="A trained or exported model folder.")
 @click.option(
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="PAGE.html"
@@ -22,17 +24,17 @@ def explain(file: Path, model: Path, out: Path) -> None:
     """Score a clip, and write a page that shows why. The page needs no other file."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise Refusal(f"{out} is not a page's name. End it with .html.")
-    require_extra()
-    from aggregation.core.report.page import standalone
     from models_eval.core.training.explanation import explanation_html
 
     folder = ModelFolder(model)
-    explanation, name = Scorer(folder)(file), folder.manifest["model"]
+    with loading():
+        scorer = Scorer(folder)
+    explanation, name = scorer(file), folder.manifest["model"]
     score = explanation.pop("score")
     body = (
         f'<dl class="nj-figures"><div><dt>Predicted by {MODELS[name].title}</dt>'
         f"<dd>{'No score' if score is None else f'{score:.3g}'}</dd></div></dl>"
-        f'<p class="nj-note">Trained on: {escape(folder.labels)}</p>'
+        f'<p class="nj-note">Training labels: {escape(folder.labels)}</p>'
         f"{explanation_html(name, explanation)}"
     )
     out.parent.mkdir(parents=True, exist_ok=True)

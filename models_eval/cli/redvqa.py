@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from common.refusal import Refusal
-from models_eval.cli.train import FOLDER, NEW_FOLDER, train
+from models_eval.cli.paths import FOLDER, NEW_FOLDER
+from models_eval.cli.train import train
+from models_eval.core.loading import loading
 from models_eval.core.training.data import read_clips, read_release
 from models_eval.core.training.folder import ModelFolder
 from models_eval.core.training.registry import require_extra
@@ -79,7 +81,8 @@ def export(
     if release and clips:
         raise click.UsageError("Give --release or --clips, not both.")
     data = read_release(release) if release else read_clips(clips) if clips else None
-    from models_eval.core.redvqa import export as exporting
+    with loading():
+        from models_eval.core.redvqa import export as exporting
 
     folder = exporting.export(source, out, data, int8=int8, cache=cache)
     click.echo(exporting.describe(folder.manifest["export"]), err=True)

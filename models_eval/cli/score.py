@@ -8,8 +8,9 @@ import click
 
 from common.refusal import Refusal
 from ingest.core.locations import list_clips
+from models_eval.cli.paths import FILE, FOLDER
+from models_eval.core.loading import loading
 from models_eval.core.training.folder import ModelFolder
-from models_eval.core.training.registry import require_extra
 from models_eval.core.training.scoring import Scorer
 
 
@@ -18,13 +19,13 @@ from models_eval.core.training.scoring import Scorer
 @click.option(
     "--model",
     required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=FOLDER,
     help="A folder that `nitjury train` made.",
 )
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line, with explanations.")
 @click.option(
     "--anchor",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="For HDR-VLM: the SDR version to compare each clip with.",
 )
 def score(files: tuple[Path, ...], model: Path, as_json: bool, anchor: Path | None) -> None:
@@ -32,7 +33,6 @@ def score(files: tuple[Path, ...], model: Path, as_json: bool, anchor: Path | No
 
     A clip that cannot be scored is reported, the others go on, and the exit status is 1.
     """
-    require_extra()
     clips = [
         Path(clip)
         for file in files
@@ -41,8 +41,9 @@ def score(files: tuple[Path, ...], model: Path, as_json: bool, anchor: Path | No
     if not clips:
         raise Refusal("There is no clip in that folder. Give video files.")
     folder = ModelFolder(model)
-    scorer = Scorer(folder)
-    click.echo(f"Trained on: {folder.labels}", err=True)
+    with loading():
+        scorer = Scorer(folder)
+    click.echo(f"Training labels: {folder.labels}", err=True)
     failed = False
     for clip in clips:
         try:

@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
+from models_eval.cli.paths import FOLDER, NEW_FOLDER
 from models_eval.core.training import registry
 from models_eval.core.training.folder import Record
 from models_eval.core.training.request import PRECISIONS, Request
 from models_eval.core.training.settings import as_typed, flattened
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 SECONDS_BETWEEN_LINES = 5
 
 
@@ -58,7 +57,7 @@ def train(out: Path | None, show_settings: bool, **options: Any) -> None:
         return
     if out is None:
         raise click.UsageError("Missing option '--out'.")
-    folder = trainer.train(Request(out=out, **options), _Progress(), _say)
+    folder = trainer.train(Request(out=out, **options), Progress(), _say)
     if int(os.environ.get("RANK", 0)):
         return
     if folder.results:
@@ -66,7 +65,7 @@ def train(out: Path | None, show_settings: bool, **options: Any) -> None:
     click.echo(folder.path)
 
 
-class _Progress:
+class Progress:
     def __init__(self) -> None:
         self.last_line = time.monotonic()
 

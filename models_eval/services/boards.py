@@ -174,7 +174,9 @@ def withdraw(entry: Entry, user: User) -> None:
 def queue_baselines(release: Release, user: User | None = None) -> Job:
     """Post every baseline that needs no torch. The job's result is {name: SRCC}."""
     label, key = f"Baselines of {release}", f"release:{release.pk}"
-    return tasks.post_baselines.enqueue(label=label, owner=user, key=key, release_id=release.pk)
+    return tasks.post_baselines.enqueue(
+        label=label, owner=user, subject=release, key=key, release_id=release.pk
+    )
 
 
 def post_baselines(run: Run, release: Release) -> dict[str, float]:

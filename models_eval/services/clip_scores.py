@@ -14,7 +14,6 @@ from common.models import Job
 from common.refusal import Refusal
 from ingest.core.limits import check_file_size
 from ingest.services.importing import on_disk
-from models_eval.core.training.registry import require_extra
 from models_eval.core.training.scoring import Scorer
 from models_eval.models import ClipScore, TrainingRun
 from models_eval.services.training import folder_of
@@ -35,7 +34,9 @@ def queue_scoring(training: TrainingRun, uploads: Sequence[File], user: User) ->
         clips.append(ClipScore(run=training, name=(upload.name or "clip")[:300], file=file))
     with transaction.atomic():
         label = f"Score clips with {training}"
-        job = tasks.score.enqueue(label=label, owner=user, training_id=training.pk)
+        job = tasks.score.enqueue(
+            label=label, owner=user, subject=training, training_id=training.pk
+        )
         for clip in clips:
             clip.job = job
         ClipScore.objects.bulk_create(clips)
@@ -43,7 +44,6 @@ def queue_scoring(training: TrainingRun, uploads: Sequence[File], user: User) ->
 
 
 def score_waiting_clips(run: Run, training_id: int) -> dict[str, int]:
-    require_extra()
     clips = ClipScore.objects.filter(job=run.job).order_by("pk")
     if waiting := list(clips.exclude(file="")):
         run.progress(0, "Loading the model")

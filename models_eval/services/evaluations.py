@@ -1,6 +1,5 @@
 """Test a finished run on a release, and post the result to that release's board."""
 
-from aggregation.models import Release
 from aggregation.services.releases import local_folder
 from common.jobs.run import Run
 from common.refusal import Refusal
@@ -26,7 +25,7 @@ def carry_out(run: Run, evaluation_id: int) -> dict[str, float]:
         if release == training.release:
             predictions = _stored_predictions(training)
         else:
-            _check_unseen(training, data)
+            folder_of(training).check_unseen(data)
             predictions = _new_predictions(run, training, data)
     if unscored := [name for name, score in predictions.items() if score is None]:
         raise Refusal(f"The model gave no score for {listed(unscored)}. A board needs them all.")
@@ -54,20 +53,8 @@ def _stored_predictions(training: TrainingRun) -> dict[str, float | None]:
 
 def _new_predictions(run: Run, training: TrainingRun, data: Dataset) -> dict[str, float | None]:
     scorer, examples, predictions = Scorer(folder_of(training)), data.test, {}
+    anchors = scorer.anchors_in(data)
     for number, example in enumerate(examples):
         run.progress(number / len(examples), example.name)
-        predictions[example.name] = scorer(example.clip)["score"]
+        predictions[example.name] = scorer(example.clip, anchors.get(example.clip))["score"]
     return predictions
-
-
-def _check_unseen(training: TrainingRun, data: Dataset) -> None:
-    seen = {source for release in training.releases for source in _learned_sources(release)}
-    if shared := sorted(seen & {example.content for example in data.test}):
-        raise Refusal(
-            f"The run learned from the source “{shared[0]}”, which “{data.name}” tests on. "
-            "Choose a release with other sources."
-        )
-
-
-def _learned_sources(release: Release) -> set[str]:
-    return set(release.clips.exclude(split="test").values_list("content", flat=True))

@@ -1,6 +1,7 @@
 """Train a model on a release, as a job."""
 
 import shutil
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -71,6 +72,7 @@ def queue_evaluation(training: TrainingRun, release: Release, user: User) -> Eva
         evaluation.job = tasks.evaluate.enqueue(
             label=f"Test {evaluation}",
             owner=user,
+            subject=training,
             key=f"evaluation:{evaluation.pk}",
             evaluation_id=evaluation.pk,
         )
@@ -148,18 +150,28 @@ def carry_out(run: Run, training_id: int) -> dict[str, float]:
 
 def folder_of(training: TrainingRun) -> ModelFolder:
     """A finished run's folder on this machine, fetched from storage if another trained it."""
-    if not ModelFolder(training.folder).is_finished:
-        with storage.local_copy(training.archive) as archive, storage.scratch_folder() as scratch:
-            shutil.unpack_archive(archive, scratch / "model", "zip")
-            shutil.rmtree(training.folder, ignore_errors=True)
-            training.folder.parent.mkdir(exist_ok=True)
-            shutil.move(scratch / "model", training.folder)
-    return ModelFolder(training.folder)
+    folder = ModelFolder(training.folder)
+    if not folder.is_finished:
+        folder.path.parent.mkdir(exist_ok=True)
+        with (
+            storage.local_copy(training.archive) as archive,
+            tempfile.TemporaryDirectory(dir=folder.path.parent) as scratch,
+        ):
+            shutil.unpack_archive(archive, draft := Path(scratch, "model"), "zip")
+            # Another job may have fetched it meanwhile, and be reading it. It appears whole.
+            if not folder.is_finished:
+                shutil.rmtree(folder.path, ignore_errors=True)
+                draft.rename(folder.path)
+    return folder
 
 
 def _enqueue(training: TrainingRun, user: User) -> None:
     training.job = tasks.train.enqueue(
-        label=f"Train {training}", owner=user, key=f"run:{training.pk}", training_id=training.pk
+        label=f"Train {training}",
+        owner=user,
+        subject=training,
+        key=f"run:{training.pk}",
+        training_id=training.pk,
     )
     training.save(update_fields=["job"])
 

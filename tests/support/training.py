@@ -1,11 +1,13 @@
 """A tiny release that a model can learn, and the checks that every model's `tiny` preset passes.
 
 release = write_release(tmp_path / "release", "quality")
-assert_learns("redvqa", tmp_path, release=release)
+assert_learns("redvqa", tmp_path, release, srcc=0.9)
 """
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -95,13 +97,37 @@ def weights_of(folder):
     return load_file(folder.weights)
 
 
-def assert_learns(model, tmp_path, *, srcc=0.7, gain=0.2, **options):
-    """SRCC on the unseen test sources, and its gain over the first validation, before any step."""
-    folder = train(tiny_request(model, tmp_path / "learned", **options))
-    first = next(record["val"] for record in folder.history if "val" in record)
-    before = next((value for name, value in first.items() if name.endswith("srcc")), 0)
-    assert folder.results["srcc"] >= max(srcc, before + gain), (before, folder.results)
+def copy_with(release, folder, change=lambda table: table, **manifest):
+    shutil.copytree(release, folder)
+    change(pd.read_csv(folder / "stimuli.csv")).to_csv(folder / "stimuli.csv", index=False)
+    facts = json.loads((folder / "release.json").read_text()) | {"name": folder.name} | manifest
+    (folder / "release.json").write_text(json.dumps(facts))
     return folder
+
+
+def assert_learns(model, tmp_path, release, srcc):
+    """SRCC on the unseen test sources. An untrained model may reach it, so check more."""
+    folder = train(tiny_request(model, tmp_path / f"learned {release.name}", release))
+    assert folder.results["srcc"] >= srcc
+    return folder
+
+
+def assert_learns_either_order(model, tmp_path, release, reward_gain):
+    """From one start, the labels and then their reverse. No lucky start orders clips both ways."""
+    middle = 0 if model == "hdr-vlm" else 50  # An anchor stays at 0.
+    turned = copy_with(release, tmp_path / "turned", lambda t: t.assign(score=2 * middle - t.score))
+    both = [assert_learns(model, tmp_path, one, srcc=0.25) for one in (release, turned)]
+    # Without learning the mean is 0. Over six seeds it was 0.73 or more.
+    assert np.mean([folder.results["srcc"] for folder in both]) > 0.5
+    # The reward's last quarter is on other terms.
+    rewards = np.mean([_rewards(folder) for folder in both], 0)
+    first, _, third, _ = map(np.mean, np.array_split(rewards, 4))
+    assert third > first + reward_gain
+    return both[0]
+
+
+def _rewards(folder):
+    return [r["train"]["reward"] for r in folder.history if "reward" in r.get("train", ())]
 
 
 class Interrupted(Exception):
@@ -169,3 +195,10 @@ def register_release(folder, owner, name="trainable", prefix=""):
     with new_release(name, owner, options, simulated=False) as release:
         store_release(release, assemble(name, options, labels, {"sources": sources}, facts), clips)
     return release
+
+
+def scores_without_torch(*arguments):
+    """What `nitjury score --json` prints in a process that cannot import torch."""
+    script = "import sys; sys.modules['torch'] = None; from nitjury.cli import main; main()"
+    printed = subprocess.check_output([sys.executable, "-c", script, "score", "--json", *arguments])
+    return list(map(json.loads, printed.splitlines()))

@@ -11,6 +11,8 @@ from models_eval.core.evaluation.logistic import fitted
 
 BOOTSTRAPS = 1000
 LEVEL = 0.05
+# A smaller difference is rounding.
+TIE = 1e-9
 MAIN = ("srcc", "krcc", "plcc", "rmse")
 # Resamples are worked on in batches that fit the processor's cache.
 CELLS_AT_ONCE = 150_000
@@ -77,7 +79,7 @@ def p_value(difference: float, draws: np.ndarray, other: np.ndarray, sources: in
     """Two-sided: Student's t on the difference over its paired bootstrap error."""
     from scipy.special import stdtr
 
-    if len(draws) < 2 or abs(difference) < 1e-9:
+    if len(draws) < 2 or abs(difference) < TIE:
         return 1.0
     error = max(np.std(draws - other, ddof=1) * _widening(sources), 1e-12)
     # However steady the gap, a coin favours one model in every source this often.
@@ -86,10 +88,14 @@ def p_value(difference: float, draws: np.ndarray, other: np.ndarray, sources: in
 
 
 def tied_ranks(values: Sequence[float], draws: Sequence[np.ndarray], sources: int) -> list[int]:
-    """For values in falling order. Each shares a rank until one is significantly below its head."""
+    """For values in falling order. Each shares a rank until one is significantly below its head.
+
+    One source allows no test, so there only equal values share a rank.
+    """
     ranks, head = [], 0
     for place, value in enumerate(values):
-        if p_value(values[head] - value, draws[head], draws[place], sources) < LEVEL:
+        gap = values[head] - value
+        if p_value(gap, draws[head], draws[place], sources) < LEVEL or (sources == 1 and gap > TIE):
             head = place
         ranks.append(head + 1)
     return ranks

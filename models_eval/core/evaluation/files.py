@@ -1,6 +1,5 @@
 """Read users' files of predictions and labels."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from common.tables import Column, open_table
 from common.tables.columns import header_key, quoted
 from models_eval.core.evaluation.labels import Labels, is_relative
 from models_eval.core.evaluation.matching import listed
+from models_eval.core.training.data import read_manifest
 
 NAMES = ("stimulus", "video_id", "video_name", "vid", "flickr_id", "file", "filename", "path")
 VIDEO = Column("video", aliases=(*NAMES, "name", "clip"))
@@ -112,10 +112,5 @@ def read_labels(
 
 
 def _manifest_beside(path: Path) -> dict[str, Any]:
-    file = path.with_name("release.json")
-    if path.name != "stimuli.csv" or not file.is_file():
-        return {}
-    try:
-        return dict(json.loads(file.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise Refusal(f"{file} is damaged. Copy the release again.") from error
+    in_release = path.name == "stimuli.csv" and path.with_name("release.json").is_file()
+    return read_manifest(path.parent) if in_release else {}

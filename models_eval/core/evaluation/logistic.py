@@ -4,6 +4,7 @@ import numpy as np
 
 from models_eval.core.evaluation.metrics import standardised
 
+PARAMETERS = 4
 # Per deviation of the predictions. At the gentlest, the curve is a straight line.
 SLOPES = np.geomspace(0.01, 100, 9)
 CENTRE_QUANTILES = np.linspace(0.05, 0.95, 7)
@@ -24,6 +25,9 @@ def fitted(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     def misses(curve: np.ndarray) -> np.ndarray:
         curve = standardised(curve)
         return y - curve * (curve @ y / len(y))
+
+    if len(y) <= PARAMETERS:  # The logistic could pass through every point.
+        return labels - misses(x)
 
     def misses_at(point: np.ndarray) -> np.ndarray:
         centre, log_slope = point

@@ -7,6 +7,7 @@ import numpy as np
 
 from models_eval.core.evaluation.figures import BOOTSTRAPS, LEVEL, MAIN, Figures, measure, p_value
 from models_eval.core.evaluation.labels import FEWEST, Labels
+from models_eval.core.evaluation.logistic import PARAMETERS
 from models_eval.core.evaluation.noise import krasula
 
 FEW_CLIPS, FEW_SOURCES = 50, 10
@@ -72,10 +73,14 @@ def compare(first: Figures, second: Figures) -> dict[str, dict[str, Any]]:
 
 def cautions(clips: int, sources: int) -> list[str]:
     found = []
-    if clips < FEW_CLIPS:
+    if clips <= PARAMETERS:
+        found.append(f"With only {clips} clips, PLCC and RMSE are after a line, not the logistic.")
+    elif clips < FEW_CLIPS:
         found.append(f"With only {clips} clips, the logistic fit flatters PLCC and RMSE.")
     if sources == 1:
-        found.append("All clips come from one source, so there are no intervals.")
+        found.append(
+            "All clips come from one source, so there are no intervals, and no gap is tested."
+        )
     elif sources < FEW_SOURCES:
         found.append(f"With only {sources} sources, the intervals and tests are rough.")
     return found

@@ -35,7 +35,7 @@ class WindowAttention(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(batch, time, height, width, channels) to the same."""
-        batch, time, height, width, _ = tokens.shape
+        batch, time, height, width, _ = shape_of(tokens)
         fold = self.compression
         # Each head gets a part of every folded frame, so that none is blind to some frames.
         folded = self.key_value(tokens).view(
@@ -49,7 +49,7 @@ class WindowAttention(nn.Module):
         axis = len(window)
         if axis == 3:
             return self._attend_in_equal_windows(queries, keys_values, window)
-        runs = window_runs(queries.shape[axis + 1], self.window[axis], shifted=self.shifted)
+        runs = window_runs(shape_of(queries)[axis + 1], self.window[axis], shifted=self.shifted)
         if len(runs) == 1:
             return self._attend(queries, keys_values, (*window, runs[0][1]))
         fold = 1 if axis else self.compression
@@ -68,15 +68,15 @@ class WindowAttention(nn.Module):
         keys, values = _in_windows(keys_values, key_window, 2 * self.heads).chunk(2, 1)
         offsets = _offsets(window, self.window, self.compression, queries.device)
         bias = self.position_bias.flatten(1).index_select(1, offsets.flatten())
-        bias = bias.view(1, self.heads, *offsets.shape).to(queries.dtype)
+        bias = bias.view(1, self.heads, *shape_of(offsets)).to(queries.dtype)
         in_groups = bias.requires_grad and not bias.is_cuda
         at_once = max(LOGITS_AT_ONCE // bias.numel(), 1) if in_groups else len(keys)
         inputs = _in_windows(queries, window, self.heads), keys, values
         groups = zip(*(tensor.split(at_once) for tensor in inputs), strict=True)
         attended = torch.cat([scaled_dot_product_attention(*group, bias) for group in groups])
-        counts = [size // side for size, side in zip(queries.shape[1:4], window, strict=True)]
+        counts = [size // side for size, side in zip(shape_of(queries)[1:4], window, strict=True)]
         attended = attended.reshape(len(queries), *counts, self.heads, *window, -1)
-        return attended.permute(0, 1, 5, 2, 6, 3, 7, 4, 8).reshape(queries.shape)
+        return attended.permute(0, 1, 5, 2, 6, 3, 7, 4, 8).reshape(shape_of(queries))
 
 
 def window_runs(size: int, side: int, *, shifted: bool) -> list[tuple[int, int]]:
@@ -89,10 +89,10 @@ def window_runs(size: int, side: int, *, shifted: bool) -> list[tuple[int, int]]
 
 def _in_windows(tokens: Tensor, window: Size, heads: int) -> Tensor:
     """To (windows, heads, tokens in a window, channels of a head)."""
-    sizes = zip(tokens.shape[1:4], window, strict=True)
+    sizes = zip(shape_of(tokens)[1:4], window, strict=True)
     cuts = [number for size, side in sizes for number in (size // side, side)]
     windows = tokens.reshape(len(tokens), *cuts, heads, -1).permute(0, 1, 3, 5, 7, 2, 4, 6, 8)
-    return windows.reshape(-1, heads, math.prod(window), windows.shape[-1])
+    return windows.reshape(-1, heads, math.prod(window), shape_of(windows)[-1])
 
 
 @lru_cache(maxsize=256)
@@ -103,3 +103,8 @@ def _offsets(window: Size, full: Size, compression: int, device: torch.device) -
     queries = (places + torch.tensor(full) - 1) @ strides
     keys = places[places[:, 0] % compression == 0] @ strides
     return (queries[:, None] - keys).to(device)
+
+
+def shape_of(tensor: Tensor) -> Size:
+    """As plain numbers. Tracing would otherwise put each sum on them into the ONNX graph."""
+    return tuple(map(int, tensor.shape))

@@ -1,28 +1,14 @@
 """FluNet's settings and presets."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
-from common.refusal import Refusal
+from models_eval.core.training.schedule import Schedule
+from models_eval.core.training.settings import needs
 from transcode.core.stutter import LEVELS, MIN_FRAMES
 
-
-@dataclass(frozen=True)
-class Schedule:
-    """A stage lasts `steps`, or without them `epochs`. `batch` is clips for each process."""
-
-    steps: int | None = None
-    epochs: float = 0
-    batch: int = 1
-    rate: float = 1e-3
-
-    def __post_init__(self) -> None:
-        if self.batch < 1 or min(self.steps or 0, self.epochs, self.rate) < 0:
-            raise Refusal("A stage needs a batch of 1 or more, and no negative length or rate.")
-
-    def length(self, clips: int, processes: int) -> int:
-        by_epochs = math.ceil(self.epochs * clips / (self.batch * processes))
-        return by_epochs if self.steps is None else self.steps
+_require = partial(needs, "FluNet")
 
 
 @dataclass(frozen=True)
@@ -46,9 +32,9 @@ class Config:
     drop_path: float = 0.1
     recompute: bool = True
 
-    pretrain: Schedule = Schedule(epochs=30, batch=16)
-    rank: Schedule = Schedule(epochs=30, batch=2)
-    finetune: Schedule = Schedule(epochs=60, batch=16)
+    pretrain: Schedule = field(default_factory=lambda: Schedule(epochs=30, batch=16))
+    rank: Schedule = field(default_factory=lambda: Schedule(epochs=30, batch=2))
+    finetune: Schedule = field(default_factory=lambda: Schedule(epochs=60, batch=16))
     margin: float = 0.4
     levels: int = LEVELS + 1
     noise: float = 0
@@ -57,10 +43,16 @@ class Config:
     backbone_rate_share: float = 0.1
     weight_decay: float = 0.05
     validations: int = 10
+    # Also save the network as ONNX, so that scoring need not load torch.
+    onnx: bool = False
 
     @property
     def frame_multiple(self) -> int:
         return self.patch[0] * self.compression
+
+    @property
+    def least_frames(self) -> int:
+        return -(-MIN_FRAMES // self.frame_multiple) * self.frame_multiple
 
     def __post_init__(self) -> None:
         sizes = [self.frames, self.side, self.width, self.compression, self.head_width, self.spans]
@@ -98,11 +90,6 @@ class Config:
         )
 
 
-def _require(holds: bool, what: str) -> None:
-    if not holds:
-        raise Refusal(f"FluNet needs {what}. Change that setting.")
-
-
 PRESETS = {
     "tiny": Config(
         frames=16,
@@ -123,6 +110,7 @@ PRESETS = {
         finetune=Schedule(steps=40, batch=4, rate=2e-3),
         backbone_rate_share=1,
         validations=2,
+        onnx=True,
     ),
     "cpu": Config(
         frames=32,
@@ -143,6 +131,7 @@ PRESETS = {
         vary_scenes=True,
         spans=4,
         backbone_rate_share=1,
+        onnx=True,
     ),
     "paper": Config(),
 }

@@ -1,17 +1,19 @@
-"""FluNet from a clip to a score."""
+"""FluNet as the trainer sees it."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from common.refusal import Refusal
+from models_eval.core.flunet.assessment import Assessor, view_of
 from models_eval.core.flunet.config import Config
 from models_eval.core.flunet.network import Network
-from models_eval.core.training.interface import Assessment, Model, Run, Stage
-from models_eval.core.training.video import Video, VideoLoader, View
-from transcode.core.stutter import MIN_FRAMES
+from models_eval.core.training.assessment import Assessment
+from models_eval.core.training.graph import trace
+from models_eval.core.training.interface import Model, Run, Stage
+from models_eval.core.training.video import Video, VideoLoader
 
 CODES = 1023
 
@@ -33,62 +35,35 @@ class FluNet(Model):
         """Unscaled scores over time, of (batch, frames, height, width, 3) in 0..1."""
         channels = [2 * rgb - 1]
         if self.config.motion_channel:
-            change = rgb.diff(dim=1).abs_().mean(-1, keepdim=True)
+            change = (rgb[:, 1:] - rgb[:, :-1]).abs_().mean(-1, keepdim=True)
             # On a log scale, slow motion differs from none as much as from fast motion.
             change = change.mul_(CODES).log1p_()
             channels.append(torch.cat([change[:, :1], change], 1))
         return self.network(torch.cat(channels, -1))
 
     def video(self, clip: Path, loader: VideoLoader) -> Video:
-        """Every frame in turn: sampling would hide single dropped frames."""
-        side, grid = self.config.side, self.config.grid
-        view = View(
-            size=None if grid else (side, side),
-            fragments=(grid, side // grid) if grid else None,
-            steady=True,
-        )
-        return loader.load(clip, view)
-
-    @property
-    def least_frames(self) -> int:
-        multiple = self.config.frame_multiple
-        return -(-MIN_FRAMES // multiple) * multiple
-
-    def spans(self, frames: int) -> np.ndarray:
-        """The fewest runs of consecutive frames that cover a clip, one in each row."""
-        length = min(self.config.frames, frames - frames % self.config.frame_multiple)
-        starts = np.linspace(0, frames - length, -(-frames // length)).round().astype(int)
-        return starts[:, None] + np.arange(length)
+        return loader.load(clip, view_of(self.config))
 
     def pixels(self, video: Video, frames: np.ndarray) -> Tensor:
         """The frames whose numbers are in an array of any shape."""
-        wanted, places = np.unique(frames, return_inverse=True)
-        rgb = torch.from_numpy(video.rgb(wanted)).to(self.device)
-        return rgb[torch.from_numpy(places.reshape(frames.shape))]
+        rgb = torch.from_numpy(video.rgb(frames.ravel())).to(self.device)
+        return rgb.unflatten(0, frames.shape)
 
-    def curve(self, video: Video, shown: np.ndarray) -> np.ndarray:
-        """A score for each place, when the video's frames are shown in the order `shown`."""
-        totals, counts = np.zeros((2, len(shown)))
-        for span in self.spans(len(shown)):
-            scores = self(self.pixels(video, shown[span][None]))[0]
-            totals[span] += scores.cpu().numpy().repeat(self.config.patch[0])
-            counts[span] += 1
-        offset, slope = self.label_scale.tolist()
-        return offset + slope * totals / counts
+    @torch.no_grad()
+    def scores(self, rgb: np.ndarray) -> np.ndarray:
+        return self(torch.from_numpy(rgb).to(self.device)[None])[0].cpu().numpy()
+
+    @property
+    def assessor(self) -> Assessor:
+        return Assessor(self.config, self.scores, *self.label_scale.tolist())
 
     def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
-        video = self.video(clip, loader)
-        if len(video) < self.least_frames:
-            raise Refusal(f"{clip}: Fluency needs {self.least_frames} frames. Give a longer clip.")
-        curve = self.curve(video, np.arange(len(video)))
-        step = self.config.frame_multiple
-        points = [
-            {"time": round(video.times[at], 3), "score": round(curve[at : at + step].mean(), 3)}
-            for at in range(0, len(curve), step)
-        ]
-        worst = min(points, key=lambda point: point["score"])["time"]
-        explanation = {"frames": len(video), "least_fluent_at": worst, "curve": points}
-        return Assessment(float(curve.mean()), explanation)
+        return self.assessor.assess(clip, loader)
+
+    def write_graph(self, path: Path) -> dict[str, Any]:
+        config = self.config
+        trace(self, {"rgb": torch.rand(1, config.frames, config.side, config.side, 3)}, path)
+        return dict(zip(("offset", "slope"), self.label_scale.tolist(), strict=True))
 
 
 def build(config: Config) -> FluNet:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, pad
 from torch.utils.checkpoint import checkpoint
 
-from models_eval.core.flunet.attention import WindowAttention
+from models_eval.core.flunet.attention import WindowAttention, shape_of
 from models_eval.core.flunet.config import Config
 
 
@@ -41,7 +41,7 @@ class Merge(nn.Module):
         )
 
     def forward(self, tokens: Tensor) -> Tensor:
-        height, width = tokens.shape[2:4]
+        height, width = shape_of(tokens)[2:4]
         return self.reduce(patches(pad(tokens, (0, 0, 0, width % 2, 0, height % 2)), (1, 2, 2)))
 
 
@@ -88,6 +88,6 @@ class Network(nn.Module):
 
 def patches(values: Tensor, patch: tuple[int, int, int]) -> Tensor:
     """Fold each patch of (batch, time, height, width, channels) into the channels."""
-    sizes = zip(values.shape[1:4], patch, strict=True)
+    sizes = zip(shape_of(values)[1:4], patch, strict=True)
     cuts = [number for size, side in sizes for number in (size // side, side)]
     return values.reshape(len(values), *cuts, -1).permute(0, 1, 3, 5, 2, 4, 6, 7).flatten(4)

@@ -9,12 +9,15 @@ import torch
 from torch import Tensor
 
 from common.refusal import Refusal
+from models_eval.core.flunet.assessment import spans_of
 from models_eval.core.flunet.augment import mirrored, varied_scene, varied_span, with_grain
-from models_eval.core.flunet.config import Schedule
 from models_eval.core.flunet.model import FluNet
 from models_eval.core.training.agreement import agreement
 from models_eval.core.training.data import Dataset, Example
-from models_eval.core.training.interface import Figures, Run, Stage, Step, warm_cosine
+from models_eval.core.training.examples import best_versions, sample
+from models_eval.core.training.interface import Figures, Run, Stage, Step
+from models_eval.core.training.optimiser import adamw, warm_cosine
+from models_eval.core.training.schedule import Schedule
 from transcode.core.stutter import LEVELS, frame_maps
 
 # Each costs eight passes over the clip.
@@ -25,6 +28,8 @@ MOST_CLIPS_FOR_SCALE = 64
 def stages_of(model: FluNet, run: Run) -> list[Stage]:
     """Each stage runs if the data for it was given."""
     datasets, config = [run.data, *run.others], model.config
+    if unused := [d for d in run.others if d.labelled and d.task not in ("quality", "fluency")]:
+        raise Refusal(f"FluNet has no use for the scores of “{unused[0].name}”. Leave it out.")
     quality, fluency = (_only(task, datasets) for task in ("quality", "fluency"))
     unlabelled = next((data for data in datasets if not data.labelled), None)
     stages = [_regression("pretrain", config.pretrain, model, run, quality)] if quality else []
@@ -52,15 +57,16 @@ def _only(task: str, datasets: list[Dataset]) -> Dataset | None:
 
 
 def _ranking(model: FluNet, run: Run, data: Dataset) -> Stage:
-    config, anchors = model.config, _anchors(data.train)
+    # Added stutter should be all the stutter there is.
+    config, anchors = model.config, best_versions(data.train)
 
     def step(step: Step) -> Figures:
         total = 0.0
         for anchor in step.batch(anchors, config.rank.batch):
             video = model.video(anchor.clip, run.loader)
-            if len(video) < model.least_frames:
+            if len(video) < config.least_frames:
                 continue
-            length = model.spans(len(video)).shape[1]
+            length = spans_of(len(video), config).shape[1]
             span = varied_span(len(video), length, step.random, vary=config.vary_scenes)
             rgb = mirrored(model.pixels(video, span), step.random)
             rgb = varied_scene(rgb, step.random) if config.vary_scenes else rgb
@@ -75,21 +81,22 @@ def _ranking(model: FluNet, run: Run, data: Dataset) -> Stage:
 
     def order_of_levels(anchor: Example) -> float | None:
         video = model.video(anchor.clip, run.loader)
-        if len(video) < model.least_frames:
+        if len(video) < config.least_frames:
             return None
-        scores = [model.curve(video, shown).mean() for shown in frame_maps(len(video), run.seed)]
+        maps = frame_maps(len(video), run.seed)
+        scores = [model.assessor.curve(video, shown).mean() for shown in maps]
         return agreement(scores, range(0, -len(scores), -1))["srcc"]
 
     def validate() -> Figures:
-        orders = run.share(order_of_levels, _anchors(data.val)[:MOST_VALIDATION_ANCHORS])
+        orders = run.share(order_of_levels, best_versions(data.val)[:MOST_VALIDATION_ANCHORS])
         known = [order for order in orders if order is not None]
         return {"stutter_srcc": float(np.mean(known))} if known else {}
 
     def prepare() -> None:
         model.label_scale.copy_(torch.tensor([0, 1]))
         lengths = run.share(lambda anchor: len(model.video(anchor.clip, run.loader)), anchors)
-        if (short := sum(length < model.least_frames for length in lengths)) == len(anchors):
-            raise Refusal(f"No clip has {model.least_frames} frames. Give longer clips.")
+        if (short := sum(length < config.least_frames for length in lengths)) == len(anchors):
+            raise Refusal(f"No clip has {config.least_frames} frames. Give longer clips.")
         if short:
             run.note(f"Clips too short to rank, and left out: {short}.")
 
@@ -97,22 +104,15 @@ def _ranking(model: FluNet, run: Run, data: Dataset) -> Stage:
     return _stage("rank", steps, config.rank, model, step, validate=validate, prepare=prepare)
 
 
-def _anchors(examples: list[Example]) -> list[Example]:
-    """The best version of each source, so that added stutter is all the stutter there is."""
-    ranked = sorted(examples, key=lambda example: example.score or 0)
-    return list({example.content: example for example in ranked}.values())
-
-
 def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Dataset) -> Stage:
-    examples = data.train
+    config, examples = model.config, data.train
     labels = np.array([example.score for example in examples], float)
     mean, deviation = labels.mean(), labels.std() or 1.0
 
     def fit_scale() -> None:
         """An earlier stage leaves scores at any offset and spread. Match them to the labels'."""
         model.label_scale.copy_(torch.tensor([0, 1]))
-        order = np.random.default_rng(run.seed).permutation(len(examples))
-        some = [examples[place] for place in order[:MOST_CLIPS_FOR_SCALE]]
+        some = sample(examples, MOST_CLIPS_FOR_SCALE, run.seed)
         scores = np.array([assessment.score for assessment in run.predict(some)], float)
         slope = deviation / max(scores.std(), 1)
         model.label_scale.copy_(torch.tensor([mean - slope * scores.mean(), slope]))
@@ -124,9 +124,9 @@ def _regression(name: str, schedule: Schedule, model: FluNet, run: Run, data: Da
         total = 0.0
         for example in step.batch(examples, schedule.batch):
             video = model.video(example.clip, run.loader)
-            if len(video) < model.least_frames:
-                raise Refusal(f"{example.clip} has under {model.least_frames} frames. Remove it.")
-            spans = step.random.permutation(model.spans(len(video)))[: model.config.spans]
+            if len(video) < config.least_frames:
+                raise Refusal(f"{example.clip} has under {config.least_frames} frames. Remove it.")
+            spans = step.random.permutation(spans_of(len(video), config))[: config.spans]
             score = model(mirrored(model.pixels(video, spans), step.random)).mean()
             loss = (offset + slope * score - example.score).abs() / deviation / schedule.batch
             step.backward(loss)
@@ -153,17 +153,15 @@ def _stage(
 ) -> Stage:
     config = model.config
 
-    def optimiser() -> torch.optim.Optimizer:
-        groups: dict[tuple[float, float], list[Tensor]] = {}
-        for key, weight in model.network.named_parameters():
-            share = 1 if key.startswith("head.") else config.backbone_rate_share
-            decay = config.weight_decay if weight.ndim == 2 else 0
-            groups.setdefault((schedule.rate * share, decay), []).append(weight)
-        return torch.optim.AdamW(
-            [{"params": ws, "lr": lr, "weight_decay": decay} for (lr, decay), ws in groups.items()],
-            fused=True,
-        )
-
+    named = dict(model.network.named_parameters())
+    head = list(model.network.head.parameters())
+    backbone = [weight for name, weight in named.items() if not name.startswith("head.")]
+    optimiser = adamw(
+        (backbone, schedule.rate * config.backbone_rate_share),
+        (head, schedule.rate),
+        decay=config.weight_decay,
+        exempt=[weight for name, weight in named.items() if name.endswith("position_bias")],
+    )
     every = -(-steps // config.validations)
     weights = list(model.parameters())
     return Stage(

@@ -1,15 +1,15 @@
 """HDR-Q's settings, presets and ablations. docs/models/hdr-q.md says which values are ours."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from common.refusal import Refusal
+from models_eval.core.training.settings import require
 from models_eval.core.vlm.settings import (
     SMOLVLM,
     AnswerSettings,
     BackboneSettings,
     PolicySettings,
-    require,
-    require_one_of,
 )
 
 
@@ -17,7 +17,7 @@ from models_eval.core.vlm.settings import (
 class EncoderSettings:
     enabled: bool = True
     name: str = "google/siglip2-so400m-patch16-384"
-    input: str = "pq"  # or "exposures"
+    input: Literal["pq", "exposures"] = "pq"
     layers: int | None = None  # how many top blocks train; None is the whole tower
     pooled_side: int = 0
     captioner: str = "Qwen/Qwen2.5-VL-72B-Instruct"
@@ -31,7 +31,6 @@ class EncoderSettings:
     contrast_weight: float = 1.0
 
     def __post_init__(self) -> None:
-        require_one_of(self, "input", "pq", "exposures")
         require(self, 1, "caption_size", "caption_tokens", "caption_frames", "batch")
         require(self, 0, "steps", "rate", "margin", "contrast_weight", "pooled_side")
 
@@ -110,7 +109,7 @@ PRESETS = {
             "random:smolvlm", "fp32", frame_size=32, pooled_side=1, cache_features=True
         ),
         answers=AnswerSettings("Rate.", guided=True, tokens=1),
-        policy=PolicySettings(clip=0.1, micro_batch=8),
+        policy=PolicySettings(group=16, clip=0.1, micro_batch=8),
         encoder=EncoderSettings(
             name="random:siglip",
             layers=1,
@@ -126,9 +125,9 @@ PRESETS = {
         display_side=72,
         fragments=1,
         alignment_steps=5,
-        steps=80,
-        rate=3e-3,
-        projector_rate=3e-3,
+        steps=40,
+        rate=1e-3,
+        projector_rate=1e-2,
         validate_every=0,
     ),
     "cpu": Config(

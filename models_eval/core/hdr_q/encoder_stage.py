@@ -10,9 +10,10 @@ from models_eval.core.hdr_q import frames, objectives
 from models_eval.core.hdr_q.captions import Captioner
 from models_eval.core.hdr_q.encoder import HdrEncoder
 from models_eval.core.training.data import Example
-from models_eval.core.training.interface import Figures, Run, Stage, Step, warm_cosine
+from models_eval.core.training.examples import best_versions
+from models_eval.core.training.interface import Figures, Run, Stage, Step
+from models_eval.core.training.optimiser import adamw, warm_cosine
 from models_eval.core.training.video import View
-from models_eval.core.vlm.rater import adamw, best_version, versions_by_source
 
 Frame = tuple[Example, int]
 
@@ -22,8 +23,8 @@ class EncoderTraining:
         self.encoder, self.settings, self.run = encoder, encoder.settings, run
         self.size, self.cache = size, cache
         self.frames: list[Frame] = [
-            (best_version(versions), index)
-            for versions in versions_by_source(run.data.train)
+            (example, index)
+            for example in best_versions(run.data.train)
             for index in range(self.settings.caption_frames)
         ]
 

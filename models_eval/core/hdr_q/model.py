@@ -14,14 +14,17 @@ from models_eval.core.hdr_q.captions import write_captions
 from models_eval.core.hdr_q.config import Config
 from models_eval.core.hdr_q.encoder import HdrEncoder
 from models_eval.core.hdr_q.encoder_stage import EncoderTraining
+from models_eval.core.training.assessment import Assessment
 from models_eval.core.training.data import Dataset
-from models_eval.core.training.interface import Assessment, Figures, Run, Stage, Step, warm_cosine
+from models_eval.core.training.examples import sample
+from models_eval.core.training.interface import Figures, Run, Stage, Step, ending_with
+from models_eval.core.training.optimiser import adamw, warm_cosine
 from models_eval.core.training.video import VideoLoader, View
 from models_eval.core.vlm.answers import Scale
 from models_eval.core.vlm.backbone import Backbone, Prompt
 from models_eval.core.vlm.policy import policy_step
-from models_eval.core.vlm.projector import Projector, range_sample
-from models_eval.core.vlm.rater import Rater, adamw
+from models_eval.core.vlm.projector import RANGE_CLIPS, Projector
+from models_eval.core.vlm.rater import Rater, only_release
 
 SCALE = Scale(0, 100, digits=2)
 
@@ -73,7 +76,7 @@ class HdrQ(Rater):
         return self.judge(self.prompt_for(clip, loader), self.calibration)
 
     def stages(self, run: Run) -> list[Stage]:
-        config, labels = self.config, _labels(run.data)
+        config, labels = self.config, _labels(only_release(run))
         lora, aligning, stages = (self.backbone.lora, config.rate), 0, []
         if config.encoder.enabled:
             size, cache = config.backbone.frame_size, self.features_folder(run.loader)
@@ -104,8 +107,8 @@ class HdrQ(Rater):
                 )
             )
         prompt = partial(self.prompt_for, loader=run.loader)
-        stages[-1].finish = partial(self.calibrate, self.calibration, run, labels.tolist(), prompt)
-        return stages
+        calibrate = partial(self.calibrate, self.calibration, run, labels.tolist(), prompt)
+        return ending_with(calibrate, stages)
 
     def write_extras(self, folder: Path) -> None:
         if self._encoder_training and self.config.encoder.steps:
@@ -115,7 +118,7 @@ class HdrQ(Rater):
         if self._seen is None:
             self.remember_clips()
         if self.config.encoder.enabled and not self.projector.has_ranges:
-            examples = range_sample(run.data.train)
+            examples = sample(run.data.train, RANGE_CLIPS)
             sights = [self.see(example.clip, run.loader) for example in examples]
             sdr, hdr = (torch.cat(part).flatten(0, -2) for part in zip(*sights, strict=True))
             self.projector.fit_ranges(hdr, sdr)

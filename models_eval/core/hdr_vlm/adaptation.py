@@ -10,9 +10,9 @@ from models_eval.core.hdr_vlm.config import AdaptationSettings
 from models_eval.core.hdr_vlm.corpus import Pair, make_pair
 from models_eval.core.training.data import Example
 from models_eval.core.training.interface import Figures, Run, Stage, Step
+from models_eval.core.training.optimiser import adamw
 from models_eval.core.training.video import View
 from models_eval.core.vlm.backbone import Backbone, Prompt
-from models_eval.core.vlm.rater import adamw
 from models_eval.core.vlm.supervised import likelihood_loss
 
 FRAMES_OF_A_SOURCE = 8

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from models_eval.core.training.settings import require, require_share
 from models_eval.core.vlm.settings import (
     SMOLVLM,
     AnswerSettings,
     BackboneSettings,
     PolicySettings,
-    require,
-    require_share,
 )
 
 
@@ -76,9 +75,7 @@ class Config:
     adapter_rate: float = 6e-4  # in stage 2
     frames: int = 4
     versions: int = 14  # of one source, in a step
-    anchor_dropout: float = (
-        0.25  # the share of steps that hide A, so that a lone clip can be scored
-    )
+    anchor_dropout: float = 0.25  # the share of steps that hide A, to learn to score a lone clip
     steps: int = 2000
     calibration_share: float = 0.25  # of the steps, at their end
     rate: float = 1e-5
@@ -97,7 +94,7 @@ PRESETS = {
             "random:smolvlm", "fp32", frame_size=32, pooled_side=1, cache_features=True
         ),
         answers=AnswerSettings("Rate.", guided=True, tokens=1),
-        policy=PolicySettings(group=8, micro_batch=8),
+        policy=PolicySettings(group=16, micro_batch=8),
         adaptation=AdaptationSettings(
             pairs=32,
             question="Compare.",
@@ -112,11 +109,11 @@ PRESETS = {
             projector_rate=1e-4,
         ),
         adapter=True,
-        adapter_rate=1e-2,
+        adapter_rate=3e-3,
         frames=1,
         versions=8,
         steps=60,
-        rate=3e-3,
+        rate=3e-4,
         validate_every=0,
     ),
     "cpu": Config(

@@ -15,15 +15,19 @@ from models_eval.core.hdr_vlm.adaptation import Adaptation
 from models_eval.core.hdr_vlm.config import Config, RewardSettings
 from models_eval.core.hdr_vlm.corpus import Pair
 from models_eval.core.hdr_vlm.sources import Source, anchors, training_sources
-from models_eval.core.training.interface import Assessment, Figures, Run, Stage, Step, warm_cosine
+from models_eval.core.training.assessment import Assessment
+from models_eval.core.training.data import Dataset
+from models_eval.core.training.examples import best_versions, sample
+from models_eval.core.training.interface import Figures, Run, Stage, Step, ending_with
+from models_eval.core.training.optimiser import adamw, warm_cosine
 from models_eval.core.training.video import VideoLoader, View
 from models_eval.core.vlm.answers import Scale
 from models_eval.core.vlm.backbone import Backbone, Prompt, as_pixels
 from models_eval.core.vlm.calibration import Calibration
 from models_eval.core.vlm.policy import policy_step
 from models_eval.core.vlm.precision import trainable
-from models_eval.core.vlm.projector import Projector, range_sample
-from models_eval.core.vlm.rater import Rater, adamw, best_version
+from models_eval.core.vlm.projector import RANGE_CLIPS, Projector
+from models_eval.core.vlm.rater import Rater, only_release
 
 SCALE = Scale(-6, 10)
 
@@ -76,10 +80,13 @@ class HdrVlm(Rater):
     def assess_against(self, clip: Path, anchor: Path, loader: VideoLoader) -> Assessment:
         return self.judge(self.prompt_for(clip, loader, anchor), self.calibration, anchored=True)
 
+    def anchors_in(self, data: Dataset) -> dict[Path, Path]:
+        return anchors(data)
+
     def stages(self, run: Run) -> list[Stage]:
-        config, sources = self.config, training_sources(run.data)
+        config, sources = self.config, training_sources(only_release(run))
         self.anchors = anchors(run.data)
-        masters = [best_version(source.versions) for source in sources]
+        masters = best_versions([version for source in sources for version in source.versions])
         prompt = partial(self._pair_prompt, run.loader)
         adaptation = Adaptation(self.backbone, config.adaptation, run, masters, prompt)
         groups = [(self.backbone.lora, config.rate)]
@@ -94,15 +101,15 @@ class HdrVlm(Rater):
             validate=partial(self.validate, run, config.versions),
             validate_every=config.validate_every,
             prepare=partial(self._prepare, run, towers_settled=True),
-            finish=partial(self._calibrate, run),
         )
-        return [*adaptation.stages(self._parts, partial(self._prepare, run)), preference]
+        stages = [*adaptation.stages(self._parts, partial(self._prepare, run)), preference]
+        return ending_with(partial(self._calibrate, run), stages)
 
     def _prepare(self, run: Run, towers_settled: bool = False) -> None:
         if towers_settled:
             self.remember_clips()
         if self.adapter and not self.adapter.has_ranges:
-            examples = range_sample(run.data.train)
+            examples = sample(run.data.train, RANGE_CLIPS)
             tokens = torch.cat([self.see(e.clip, run.loader) for e in examples]).flatten(0, -2)
             self.adapter.fit_ranges(tokens, tokens)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from common.refusal import Refusal
 from ingest.core.probe import probe
 from models_eval.core.training.data import Dataset, Example
-from models_eval.core.vlm.rater import versions_by_source
+from models_eval.core.training.examples import versions_by_source
 
 _ZERO = 1e-3
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from models_eval.core.redvqa.config import Config
 from models_eval.core.redvqa.distortions import DISTORTIONS
 from models_eval.core.redvqa.linear import encoding_of, encoding_terms, linear_score, summary_of
 from models_eval.core.redvqa.moments import Inputs, Moments, Sampling
+from models_eval.core.training.assessment import Assessment
 from models_eval.core.training.video import Video, VideoLoader
 
 # Each is a fifth of the rating scale.
@@ -90,7 +91,7 @@ class Assessor:
         segments = self._segments(clip, loader)[1]
         return toward_worst([segment.raw for segment in segments], self.config.worst_share)
 
-    def assess(self, clip: Path, loader: VideoLoader) -> tuple[float, dict[str, Any]]:
+    def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
         video, segments, seconds = self._segments(clip, loader)
         readout = self.readout
         raws = [segment.raw for segment in segments]
@@ -111,7 +112,7 @@ class Assessor:
         _, worst, cells = min(points, key=lambda point: point[0])
         still = Moments.of(video, [worst]).whole_cells(self.config.cell).picture()
         edges = np.linspace(0, seconds, len(segments) + 1).round(3).tolist()
-        return score, {
+        explanation = {
             "grade": readout.grade(score),
             "summary": f"Signs of {', '.join(likely)}." if likely else "No distortion stands out.",
             "scale": [readout.low, readout.high],
@@ -130,6 +131,7 @@ class Assessor:
                 "jpeg": base64.b64encode(thumbnail(still, STILL_SIDE)).decode(),
             },
         }
+        return Assessment(score, explanation)
 
     def _segments(self, clip: Path, loader: VideoLoader) -> tuple[Video, list[Segment], float]:
         sampling = Sampling.of(clip, self.config)

@@ -1,33 +1,17 @@
 """RedVQA's settings and presets."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
-from common.refusal import Refusal
+from models_eval.core.training.schedule import Schedule
+from models_eval.core.training.settings import needs
 
 BACKBONE_STAGES = 6
 CELLS = (16, 32)
 
 
-def _require(holds: bool, what: str) -> None:
-    if not holds:
-        raise Refusal(f"RedVQA needs {what}. Change that setting.")
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """A stage lasts `steps`, or without them `epochs`."""
-
-    steps: int | None = None
-    epochs: float = 0
-    rate: float = 1e-3
-
-    def __post_init__(self) -> None:
-        _require(min(self.steps or 0, self.epochs, self.rate) >= 0, "no negative length or rate")
-
-    def length(self, clips: int, clips_in_step: int) -> int:
-        return math.ceil(self.epochs * clips / clips_in_step) if self.steps is None else self.steps
+_require = partial(needs, "RedVQA")
 
 
 @dataclass(frozen=True)
@@ -84,14 +68,13 @@ class Config:
     layers: int = 4
     dropout: float = 0.1
 
-    # For each process: scored clips, clips given synthetic distortions, and what is cut from each.
-    batch: int = 16
+    # For each process: clips given synthetic distortions, and what is cut from every clip.
     synthetic_batch: int = 8
     moments: int = 10
     crop: int = 256
-    frozen: Schedule = Schedule(epochs=10, rate=5e-4)
-    unfrozen: Schedule = Schedule(epochs=30, rate=2e-4)
-    distil: Schedule = Schedule(rate=1e-3)
+    frozen: Schedule = field(default_factory=lambda: Schedule(epochs=10, batch=16, rate=5e-4))
+    unfrozen: Schedule = field(default_factory=lambda: Schedule(epochs=30, batch=16, rate=2e-4))
+    distil: Schedule = field(default_factory=lambda: Schedule(batch=16, rate=1e-3))
     unfrozen_stages: int = 3
     backbone_rate_share: float = 0.1
     weight_decay: float = 0.05
@@ -99,6 +82,8 @@ class Config:
     losses: Losses = Losses()
     student: Student = Student()
     validations: int = 10
+    # Also save the network as ONNX, so that scoring need not load torch.
+    onnx: bool = False
 
     @property
     def has_student(self) -> bool:
@@ -108,7 +93,8 @@ class Config:
         sizes = [self.least_moments, self.segment_seconds, self.width, self.heads, self.layers]
         sizes += [self.moments, self.crop, self.synthetic_batch, self.validations]
         _require(min(sizes) > 0, "sizes and counts above 0")
-        _require(self.batch >= 2, "a batch of 2 or more, to rank")
+        batches = self.frozen.batch, self.unfrozen.batch, self.distil.batch
+        _require(min(batches) >= 2, "a batch of 2 or more, to rank")
         _require(0 < self.still_rate <= self.moving_rate, "0 < still_rate <= moving_rate")
         shares = self.worst_share, self.half_scale_share, self.detail_share, self.dropout
         _require(all(0 <= share < 1 for share in shares), "shares and dropout from 0 to below 1")
@@ -143,14 +129,15 @@ PRESETS = {
         heads=2,
         layers=1,
         dropout=0,
-        batch=8,
         synthetic_batch=4,
         moments=2,
         crop=32,
-        frozen=Schedule(steps=50, rate=1e-2),
-        unfrozen=Schedule(steps=15, rate=2e-3),
+        frozen=Schedule(steps=50, batch=8, rate=1e-2),
+        unfrozen=Schedule(steps=15, batch=8, rate=2e-3),
+        distil=Schedule(batch=8),
         unfrozen_stages=1,
         validations=1,
+        onnx=True,
     ),
     "cpu": Config(
         short_side=360,
@@ -162,15 +149,16 @@ PRESETS = {
         width=48,
         heads=2,
         layers=2,
-        batch=12,
         synthetic_batch=6,
         moments=2,
         crop=160,
-        frozen=Schedule(steps=600, rate=2e-3),
-        unfrozen=Schedule(steps=200, rate=5e-4),
+        frozen=Schedule(steps=600, batch=12, rate=2e-3),
+        unfrozen=Schedule(steps=200, batch=12, rate=5e-4),
+        distil=Schedule(batch=12),
         unfrozen_stages=2,
         losses=Losses(theory=0),
         validations=1,
+        onnx=True,
     ),
     "paper": Config(),
 }

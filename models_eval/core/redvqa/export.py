@@ -4,43 +4,28 @@ import json
 import logging
 import re
 import tempfile
-import warnings
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from common.refusal import Refusal
-from models_eval.core.redvqa.assessment import Heads
-from models_eval.core.redvqa.detail import CHANNELS
-from models_eval.core.redvqa.exported import GRAPH, Graph, feed
+from models_eval.core.redvqa.exported import network_of
 from models_eval.core.redvqa.material import Cutter
 from models_eval.core.redvqa.model import RedVQA
 from models_eval.core.redvqa.moments import Inputs
 from models_eval.core.training.agreement import agreement
 from models_eval.core.training.data import Dataset
-from models_eval.core.training.folder import CARD, MANIFEST, ModelFolder
+from models_eval.core.training.folder import CARD, GRAPH, MANIFEST, ModelFolder
+from models_eval.core.training.graph import Graph, batch_of_one
 from models_eval.core.training.video import VideoLoader
 
-OPSET = 18
 RANGE_CROPS, MOST_TO_CHECK = 64, 200
 # What becomes INT8. In the other convolutions, faint artefacts are smaller than one of 256 steps.
 TOLERANT_CONVOLUTIONS = re.compile(r"/stages\.[2-5]/.*/(conv_pwl|se/conv_\w+|conv)/Conv$")
 TRANSFORMER_PRODUCTS = re.compile(r"^/(embed|layers)/.*MatMul$")
-PICTURE_AXES = {0: "batch", 1: "moments", 2: "rows", 3: "columns"}
-AXES = {
-    "frames": PICTURE_AXES | {2: "height", 3: "width"},
-    "detail": PICTURE_AXES,
-    "half": {0: "batch"},
-    "score": {0: "batch"},
-    "types": {0: "batch"},
-    "map": PICTURE_AXES,
-    "curve": {0: "batch", 1: "moments"},
-    "features": {0: "batch"},
-}
 
 
 def export(
@@ -60,17 +45,17 @@ def export(
     assert isinstance(model, RedVQA)
     with tempfile.TemporaryDirectory() as scratch:
         graph = Path(scratch, GRAPH)
-        _write_graph(model, graph)
+        readout = model.write_graph(graph)
         if int8 and data:
             _quantise(graph, _crops(model, data, loader))
-        facts = {"precision": "int8" if int8 else "fp32", "readout": asdict(model.readout)}
+        facts: dict[str, Any] = {"precision": "int8" if int8 else "fp32"}
         facts["check"] = _check(model, Graph(graph), data, loader) if data else {}
         out.mkdir(parents=True, exist_ok=True)
         (out / GRAPH).write_bytes(graph.read_bytes())
     card = (source.path / CARD).read_text(encoding="utf-8")
     card += f"\n## Export\n\n{describe(facts)} The figures above are from before the export.\n"
     (out / CARD).write_text(card, encoding="utf-8")
-    manifest = json.dumps(source.manifest | {"export": facts}, indent=2)
+    manifest = json.dumps(source.manifest | {"readout": readout, "export": facts}, indent=2)
     (out / MANIFEST).write_text(manifest + "\n", encoding="utf-8")
     return ModelFolder(out)
 
@@ -84,27 +69,6 @@ def describe(facts: dict[str, Any]) -> str:
     if "srcc" in check:
         text += f" SRCC was {check['srcc_before']:.3f} and is {check['srcc']:.3f}."
     return text
-
-
-def _write_graph(model: RedVQA, path: Path) -> None:
-    cell = model.config.cell
-    example = (
-        torch.rand(2, 3, 4 * cell, 5 * cell, 3),
-        torch.rand(2, 3, 4, 5, CHANNELS),
-        torch.ones(2),
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            model.scoring_network,
-            example,
-            path,
-            input_names=list(Inputs._fields),
-            output_names=[*Heads._fields, "features"],
-            dynamic_axes=AXES,
-            opset_version=OPSET,
-            dynamo=False,
-        )
 
 
 def _crops(model: RedVQA, data: Dataset, loader: VideoLoader) -> Iterator[Inputs]:
@@ -124,7 +88,7 @@ def _quantise(path: Path, crops: Iterator[Inputs]) -> None:
 
     class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> dict[str, Any] | None:
-            return next(map(feed, crops), None)
+            return next((batch_of_one(crop._asdict()) for crop in crops), None)
 
     names = [node.name for node in onnx.load(path).graph.node]
     # Full-range weights overflow on processors without VNNI instructions.
@@ -152,7 +116,7 @@ def _check(model: RedVQA, graph: Graph, data: Dataset, loader: VideoLoader) -> d
         return {}
     before, after = (
         [assessor.readout.calibrated(assessor.raw_score(e.clip, loader)) for e in examples]
-        for assessor in (model.assessor, replace(model.assessor, network=graph))
+        for assessor in (model.assessor, replace(model.assessor, network=network_of(graph)))
     )
     check = {"clips": len(examples), "moved": float(np.abs(np.subtract(before, after)).max())}
     labels = [example.score for example in examples]

@@ -1,7 +1,9 @@
 """RedVQA as the trainer sees it."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,14 +11,28 @@ from torch import Tensor
 
 from models_eval.core.redvqa.assessment import Assessor, Heads, Readout
 from models_eval.core.redvqa.config import Config
+from models_eval.core.redvqa.detail import CHANNELS
 from models_eval.core.redvqa.linear import ENCODING, ENCODING_TERMS, SUMMARY
 from models_eval.core.redvqa.moments import Inputs
-from models_eval.core.redvqa.network import Network
+from models_eval.core.redvqa.network import Network, Outputs
 from models_eval.core.redvqa.pruning import pruned
-from models_eval.core.training.interface import Assessment, Model, Run, Stage
+from models_eval.core.training.assessment import Assessment
+from models_eval.core.training.graph import trace
+from models_eval.core.training.interface import Model, Run, Stage
 from models_eval.core.training.video import VideoLoader
 
 MOST_RELEASES = 16
+PICTURE_AXES = {0: "batch", 1: "moments", 2: "rows", 3: "columns"}
+AXES = {
+    "frames": PICTURE_AXES | {2: "height", 3: "width"},
+    "detail": PICTURE_AXES,
+    "half": {0: "batch"},
+    "score": {0: "batch"},
+    "types": {0: "batch"},
+    "map": PICTURE_AXES,
+    "curve": {0: "batch", 1: "moments"},
+    "features": {0: "batch"},
+}
 
 
 class RedVQA(Model):
@@ -75,7 +91,18 @@ class RedVQA(Model):
         return (scores - 0.5) * log_gain.exp() + 0.5 + offset
 
     def assess(self, clip: Path, loader: VideoLoader) -> Assessment:
-        return Assessment(*self.assessor.assess(clip, loader))
+        return self.assessor.assess(clip, loader)
+
+    def write_graph(self, path: Path) -> dict[str, Any]:
+        cell = self.config.cell
+        example = {
+            "frames": torch.rand(2, 3, 4 * cell, 5 * cell, 3),
+            "detail": torch.rand(2, 3, 4, 5, CHANNELS),
+            "half": torch.ones(2),
+        }
+        names = list(Outputs._fields)
+        trace(self.scoring_network, example, path, output_names=names, dynamic_axes=AXES)
+        return asdict(self.readout)
 
 
 def build(config: Config) -> RedVQA:

@@ -9,15 +9,18 @@ from torch import Tensor
 
 from common.refusal import Refusal
 from models_eval.core.redvqa import losses
-from models_eval.core.redvqa.config import Schedule
 from models_eval.core.redvqa.linear import encoding_terms, fit_linear
 from models_eval.core.redvqa.material import Cutter, Scored
 from models_eval.core.redvqa.model import MOST_RELEASES, RedVQA
 from models_eval.core.redvqa.network import Backbone, Network, Outputs
 from models_eval.core.redvqa.pruning import pruned, restore_statistics
 from models_eval.core.training.agreement import agreement_on
+from models_eval.core.training.calibration import rising_line
 from models_eval.core.training.data import Example
-from models_eval.core.training.interface import Figures, Run, Stage, Step, warm_cosine
+from models_eval.core.training.examples import sample
+from models_eval.core.training.interface import Figures, Run, Stage, Step, ending_with
+from models_eval.core.training.optimiser import adamw, warm_cosine
+from models_eval.core.training.schedule import Schedule
 
 SAMPLE_FRAMES = 128
 ERROR_MEMORY = 0.7
@@ -51,36 +54,23 @@ class Training:
         ]
         if (student := model.student) is not None:
             stages.append(self._stage("distil", config.distil, list(student.parameters()), []))
-        if not (stages := [stage for stage in stages if stage.steps]):
-            raise Refusal("Every stage has 0 steps. Give one of them some.")
-        stages[-1].finish = self._calibrate
-        return stages
+        return ending_with(self._calibrate, stages)
 
     def _stage(
         self, name: str, schedule: Schedule, fast: list[Tensor], slow: list[Tensor]
     ) -> Stage:
         config = self.config
-        steps = schedule.length(
-            len(self.examples), config.batch * self.run.accelerator.num_processes
-        )
+        steps = schedule.length(len(self.examples), self.run.accelerator.num_processes)
         errors = torch.full((sum(map(len, self.scored)),), torch.nan, device=self.model.device)
 
-        def optimiser() -> torch.optim.Optimizer:
-            groups = [
-                {"params": weights, "lr": schedule.rate * share, "weight_decay": decay}
-                for part, share in ((fast, 1), (slow, config.backbone_rate_share))
-                for decay, is_matrix in ((config.weight_decay, True), (0, False))
-                if (weights := [w for w in part if (w.ndim > 1) == is_matrix])
-            ]
-            return torch.optim.AdamW(groups, fused=True)
-
+        parts = (fast, schedule.rate), (slow, schedule.rate * config.backbone_rate_share)
         distils = name == "distil"
         return Stage(
             name,
             steps,
             fast + slow,
-            optimiser,
-            partial(self._step, errors, distils=distils),
+            adamw(*parts, decay=config.weight_decay),
+            partial(self._step, schedule.batch, errors, distils=distils),
             warm_cosine(steps),
             validate=self._validate,
             validate_every=-(-steps // config.validations),
@@ -137,7 +127,7 @@ class Training:
             restore_statistics(student, teacher, self._sample()[0].flatten(0, 1))
         self.run.note("Scores come from a pruned student, distilled from the full network.")
 
-    def _step(self, errors: Tensor, step: Step, *, distils: bool) -> Figures:
+    def _step(self, batch: int, errors: Tensor, step: Step, *, distils: bool) -> Figures:
         model, weights = self.model, vars(self.config.losses) | {"distillation": 1}
         terms: dict[str, Tensor] = {}
 
@@ -150,7 +140,7 @@ class Training:
 
         terms.update(self._synthetic_losses(forward, step))
         if self.releases:
-            terms.update(self._scored_losses(forward, step, errors))
+            terms.update(self._scored_losses(forward, step, batch, errors))
         else:
             weights["theory"] = 1
         loss = sum(weights[name] * term for name, term in terms.items())
@@ -169,12 +159,12 @@ class Training:
         return losses.auxiliary_losses(outputs, types, quality) | {"theory": theory}
 
     def _scored_losses(
-        self, forward: Callable[[list[Tensor]], Outputs], step: Step, errors: Tensor
+        self, forward: Callable[[list[Tensor]], Outputs], step: Step, batch: int, errors: Tensor
     ) -> dict[str, Tensor]:
         """A batch is from one release, because ranks compare only within one."""
         sizes = np.array([len(examples) for examples in self.scored])
         number = int(step.random.choice(len(sizes), p=sizes / sizes.sum()))
-        places = step.batch(range(sizes[number]), self.config.batch)
+        places = step.batch(range(sizes[number]), batch)
         examples = [self.scored[number][place] for place in places]
         outputs = forward(self.model.batch([self.cutter.plain(e, step.random) for e in examples]))
         scores = self.model.aligned(outputs.score, number)
@@ -217,14 +207,9 @@ class Training:
             return
         release = self.releases[0]
         split = "val" if len(release.data.val) >= LEAST_TO_CALIBRATE else "train"
-        examples = getattr(release.data, split)
-        order = np.random.default_rng(self.run.seed).permutation(len(examples))
-        examples = [examples[place] for place in order[:MOST_TO_CALIBRATE]]
-        raw, labels = np.array(self._raw_scores(examples)), release.labels(examples)
-        covariance = np.cov(raw, labels)
-        # A falling line would turn the model's order round on the word of a few clips.
-        gain = covariance[0, 1] / covariance[0, 0] if covariance[0, 1] > 0 else 1.0
-        model.calibration.copy_(torch.tensor([gain, labels.mean() - gain * raw.mean()]))
+        examples = sample(getattr(release.data, split), MOST_TO_CALIBRATE, self.run.seed)
+        line = rising_line(self._raw_scores(examples), release.labels(examples))
+        model.calibration.copy_(torch.tensor(line))
         model.label_range.copy_(torch.tensor([release.low, release.high]))
         self.run.note(
             f"Scores and grades are calibrated on {len(examples)} clips of the {split} split, "

@@ -9,7 +9,7 @@ import torch
 from models_eval.core.training import weights
 from models_eval.core.training.weights import Tensors
 
-TENSOR_GROUPS = ("model", "optimiser", "state", "best")
+TENSOR_GROUPS = ("model", "optimiser", "state")
 
 
 @dataclass
@@ -20,13 +20,11 @@ class Checkpoint:
     step: int = 0
     seconds: float = 0
     history_bytes: int = 0
-    best_figure: float | None = None
     trained: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     model: Tensors = field(default_factory=dict)
     optimiser: Tensors = field(default_factory=dict)
     state: Tensors = field(default_factory=dict)
-    best: Tensors = field(default_factory=dict)
 
     def write(self, path: Path) -> None:
         facts = {field.name: getattr(self, field.name) for field in fields(self)}

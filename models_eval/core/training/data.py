@@ -80,14 +80,22 @@ class Dataset:
         """Includes the examples whose scores are withheld."""
         return [example for example in self.examples if example.split == "test"]
 
+    def sources(self, *splits: str) -> set[str]:
+        return {self._source_of(s) for s in self.stimuli if s.split in splits}
+
     def without_held_out(self, other: "Dataset") -> "Dataset":
-        """Less the training sources whose names are among `other`'s validation or test sources."""
-        held_out = {stimulus.content for stimulus in other.stimuli if stimulus.split != "train"}
+        """Less what would train on `other`'s validation sources, or use its test sources at all."""
+
+        def names_in(split: str) -> set[str]:
+            # Unlabelled clips may be the release's own files, which are named by their versions.
+            files = {e.clip.stem for e in other.examples if e.split == split and not self.task}
+            return other.sources(split) | files
+
+        tested = names_in("test")
+        barred = {"train": tested | names_in("val"), "val": tested}
 
         def leaks(stimulus: Stimulus) -> bool:
-            # An unlabelled clip's source is named by its file.
-            source = stimulus.content if self.task else Path(stimulus.content).stem
-            return stimulus.split == "train" and source in held_out
+            return self._source_of(stimulus) in barred.get(stimulus.split, ())
 
         return replace(self, stimuli=[stimulus for stimulus in self.stimuli if not leaks(stimulus)])
 
@@ -107,6 +115,10 @@ class Dataset:
             "fingerprint": hashlib.sha256(json.dumps(rows).encode()).hexdigest(),
         }
 
+    def _source_of(self, stimulus: Stimulus) -> str:
+        """An unlabelled clip's source is named by its file."""
+        return stimulus.content if self.task else Path(stimulus.content).stem
+
     def _usable(self, split: str) -> list[Example]:
         examples = [example for example in self.examples if example.split == split]
         return [e for e in examples if e.score is not None] if self.labelled else examples
@@ -114,7 +126,7 @@ class Dataset:
 
 def read_release(folder: Path | str) -> Dataset:
     folder = Path(folder).absolute()
-    manifest = _manifest(folder)
+    manifest = read_manifest(folder)
     simulated = bool(manifest.get("simulated"))
     labels = str(manifest.get("labels", "The release does not say where its scores come from."))
     if simulated and "simulated" not in labels.lower():
@@ -156,7 +168,7 @@ def read_clips(folder: Path | str, warn: Callable[[str], None] = lambda line: No
     return Dataset(folder.name, folder, stimuli, labels="Unlabelled clips.")
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> dict[str, Any]:
     if not ((folder / "release.json").is_file() and (folder / "stimuli.csv").is_file()):
         raise Refusal(
             f"{folder} is not a release. Give a folder with release.json and stimuli.csv."

@@ -11,11 +11,13 @@ from models_eval.core.training import registry
 from models_eval.core.training.settings import with_values
 
 if TYPE_CHECKING:
+    from models_eval.core.training.data import Dataset
     from models_eval.core.training.interface import Model
 
 FORMAT = 1
 MANIFEST, WEIGHTS, CARD = "model.json", "model.safetensors", "README.md"
 HISTORY, PREDICTIONS = "history.jsonl", "predictions.csv"
+GRAPH, SOURCES = "model.onnx", "sources.json"
 # What only an unfinished run needs.
 WORK = "unfinished"
 
@@ -62,6 +64,29 @@ class ModelFolder:
         return self.path / WEIGHTS
 
     @property
+    def graph(self) -> Path:
+        return self.path / GRAPH
+
+    @property
+    def learned_sources(self) -> set[str]:
+        """Those that it, or a model that it started from, was trained or validated on."""
+        try:
+            return set(json.loads((self.path / SOURCES).read_bytes()))
+        except (ValueError, TypeError, FileNotFoundError) as error:
+            raise Refusal(
+                f"{self.path / SOURCES} is missing or damaged. "
+                "Give a folder as `nitjury train` made it."
+            ) from error
+
+    def check_unseen(self, data: "Dataset") -> None:
+        """Refuse a test split that this model has learned from."""
+        if shared := self.learned_sources & data.sources("test"):
+            raise Refusal(
+                f"The trained model learned from the source “{min(shared)}”, which “{data.name}” "
+                "tests on. Choose a release with other test sources."
+            )
+
+    @property
     def results(self) -> dict[str, float]:
         """On the test split, where it has scores."""
         return self.manifest["results"]
@@ -91,5 +116,4 @@ class ModelFolder:
         from models_eval.core.training import weights
 
         weights.load(model, weights.read(self.weights)[0])
-        model.read_extras(self.path)
         return model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)

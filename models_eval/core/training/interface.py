@@ -1,6 +1,5 @@
 """What a model's folder implements, and what the trainer hands to it."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ import torch
 
 from common.refusal import Refusal
 from models_eval.core.training.agreement import agreement_on
+from models_eval.core.training.assessment import NO_ANCHOR, Assessment
 from models_eval.core.training.data import Dataset, Example
 from models_eval.core.training.video import VideoLoader
 
@@ -20,14 +20,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Figures = dict[str, float]
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """`score` is None when the model's answer is malformed. `explanation` is plain JSON."""
-
-    score: float | None
-    explanation: dict[str, Any] = field(default_factory=dict)
 
 
 class Model(torch.nn.Module):
@@ -50,13 +42,18 @@ class Model(torch.nn.Module):
 
     def assess_against(self, clip: Path, anchor: Path, loader: VideoLoader) -> Assessment:
         """For a model that can compare a clip with another version of its source."""
-        raise Refusal("This model scores each clip alone. Leave out --anchor.")
+        raise Refusal(NO_ANCHOR)
+
+    def anchors_in(self, data: Dataset) -> dict[Path, Path]:
+        """The clip to compare each of a release's clips with, for a model that compares."""
+        return {}
+
+    def write_graph(self, path: Path) -> dict[str, Any]:
+        """For a model with the setting `onnx`. Gives the numbers that its `exported` also needs."""
+        raise NotImplementedError
 
     def write_extras(self, folder: Path) -> None:
         """Add files to the finished model folder."""
-
-    def read_extras(self, folder: Path) -> None:
-        """Read what `write_extras` wrote, after the weights are loaded."""
 
 
 @dataclass
@@ -65,8 +62,7 @@ class Stage:
 
     `step` calls `Step.backward` and returns figures to log, "loss" among them. `rate` scales the
     optimiser's rates at each step. `validate` replaces `Run.validate`; it runs before the first
-    step, after the last and every `validate_every`. With `keep_best`, the stage ends with the
-    weights at which that figure was highest. `prepare` runs at the start and on resuming.
+    step, after the last and every `validate_every`. `prepare` runs at the start and on resuming.
 
     Whatever lasts from one step to the next must be in the model or in `state`, and be the same
     in every process. Resuming copies into the tensors of `state` in place, after `prepare`.
@@ -78,10 +74,8 @@ class Stage:
     optimiser: Callable[[], torch.optim.Optimizer]
     step: Callable[["Step"], Figures]
     rate: Callable[[int], float] | None = None
-    clip_norm: float | None = 1.0
     validate: Callable[[], Figures] | None = None
     validate_every: int = 0
-    keep_best: str = ""
     prepare: Callable[[], None] | None = None
     finish: Callable[[], None] | None = None
     state: dict[str, torch.Tensor] = field(default_factory=dict)
@@ -176,13 +170,9 @@ class Step:
         return [items[orders[epoch][place]] for epoch, place in places]
 
 
-def warm_cosine(steps: int, warm_share: float = 0.1) -> Callable[[int], float]:
-    """A `Stage.rate` that rises in a line and then falls along a cosine."""
-    warm = max(round(steps * warm_share), 1)
-
-    def rate(index: int) -> float:
-        if index < warm:
-            return (index + 1) / warm
-        return (1 + math.cos(math.pi * (index - warm) / max(steps - warm, 1))) / 2
-
-    return rate
+def ending_with(finish: Callable[[], None], stages: list[Stage]) -> list[Stage]:
+    """The stages that have steps. `finish` follows the last of them, whichever that is."""
+    if not (stages := [stage for stage in stages if stage.steps]):
+        raise Refusal("Every stage has 0 steps. Give one of them some.")
+    stages[-1].finish = finish
+    return stages

@@ -19,6 +19,7 @@ from models_eval.core.training.request import Request
 
 # Each use of random numbers has a stream of its own.
 PREPARING, STEPPING, VALIDATING, FINISHING, SHUFFLING = range(5)
+GRADIENT_NORM = 1.0
 
 
 class Loop:
@@ -98,8 +99,6 @@ class Loop:
                 self._validate(stage)
             if time.monotonic() - self.saved_at >= self.request.checkpoint_seconds:
                 self._save(optimiser=optimiser_tensors(optimiser), state=stage.state)
-        if at.best:
-            weights.load(self.model, at.best)
         if stage.finish:
             self._seed(FINISHING)
             self.model.eval()
@@ -144,7 +143,7 @@ class Loop:
     def _update(self, stage: Stage, optimiser: torch.optim.Optimizer) -> None:
         if self.accelerator.num_processes > 1:
             self._average_over_processes(stage)
-        norm = torch.nn.utils.clip_grad_norm_(stage.weights, stage.clip_norm or math.inf)
+        norm = torch.nn.utils.clip_grad_norm_(stage.weights, GRADIENT_NORM)
         if not norm.isfinite():
             raise Refusal(
                 f"Training diverged at step {self.at.step + 1} of “{stage.name}”. "
@@ -176,12 +175,6 @@ class Loop:
         with torch.no_grad():
             figures = (stage.validate or self.run.validate)()
         self._record(stage, "val", figures)
-        figure, best = figures.get(stage.keep_best, math.nan), self.at.best_figure
-        if math.isfinite(figure) and (best is None or figure >= best):
-            self.at.best_figure, self.at.best = (
-                float(figure),
-                weights.of(self.model, self.at.trained),
-            )
 
     def _seed(self, *stream: int) -> np.random.Generator:
         random = np.random.default_rng([self.run.seed, self.at.stage, *stream])

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from common.refusal import Refusal
 from models_eval.core.training.folder import ModelFolder, Record
+from models_eval.core.training.registry import code_of
 from models_eval.core.training.request import Request
 
 POLL_SECONDS = 0.2
@@ -53,6 +54,7 @@ def train_in_processes(request: Request, report: Callable[[Record], None]) -> No
 
 
 def _be_one_process(request: Request, scratch: Path) -> None:
+    code_of(request.model)
     import torch
 
     from models_eval.core.training.trainer import train_here

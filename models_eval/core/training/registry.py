@@ -1,10 +1,15 @@
 """The bundled models. Importing this module, or a model's `config`, does not load torch."""
 
+import gc
+from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from common.refusal import Refusal
+from models_eval.core.loading import loading
 from models_eval.core.training.settings import with_settings
 
 if TYPE_CHECKING:
@@ -24,11 +29,11 @@ MODELS = {
     "hdr-vlm": Entry("HDR-VLM", "models_eval.core.hdr_vlm", "the HDR-VLM paper"),
 }
 PRESETS = ("tiny", "cpu", "paper")
-EXTRA = ("torch", "accelerate", "safetensors", "timm", "transformers", "peft")
+EXTRA = ("torch", "accelerate", "safetensors", "timm", "transformers", "peft", "onnx")
 
 
-def require_extra() -> None:
-    if missing := [package for package in EXTRA if find_spec(package) is None]:
+def require_extra(packages: Sequence[str] = EXTRA) -> None:
+    if missing := [package for package in packages if find_spec(package) is None]:
         raise Refusal(
             f"Models need {missing[0]}, which is not installed. "
             "In Nitjury's checkout, run: pip install '.[models]'"
@@ -47,8 +52,16 @@ def config_of(model: str, preset: str, settings: tuple[str, ...] = ()) -> Any:
 
 def build(model: str, config: Any, seed: int) -> "Model":
     require_extra()
+    builder = code_of(model).build
     import torch
 
-    builder = import_module(f"{MODELS[model].package}.model").build
     torch.manual_seed(seed)
     return builder(config)
+
+
+@cache
+def code_of(model: str) -> ModuleType:
+    """Import a model, and with it torch."""
+    gc.collect()  # In a worker, an earlier model must not be kept for good.
+    with loading():
+        return import_module(f"{MODELS[model].package}.model")

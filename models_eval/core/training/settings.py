@@ -1,4 +1,4 @@
-"""A model's config, a frozen dataclass, to and from `key=value` settings and JSON."""
+"""A model's config, a frozen dataclass, to and from `key=value` and JSON; and its checks."""
 
 import math
 from collections.abc import Iterable
@@ -11,6 +11,27 @@ from common.refusal import Refusal
 YES_OR_NO = dict.fromkeys(("true", "yes", "on", "1"), True)
 YES_OR_NO |= dict.fromkeys(("false", "no", "off", "0"), False)
 KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def require(settings: Any, least: float, *names: str, strictly: bool = False) -> None:
+    """Refuse a named setting that is below `least`, or with `strictly` equal to it."""
+    for name in names:
+        value = getattr(settings, name)
+        if value is not None and not (value > least if strictly else value >= least):
+            bound = f"more than {least}" if strictly else f"at least {least}"
+            raise Refusal(f"The setting {name} is {value}. Make it {bound}.")
+
+
+def require_share(settings: Any, *names: str) -> None:
+    for name in names:
+        if not 0 <= (value := getattr(settings, name)) <= 1:
+            raise Refusal(f"The setting {name} is {value}. Make it a share from 0 to 1.")
+
+
+def needs(model: str, holds: bool, what: str) -> None:
+    """For a rule that ties several settings together."""
+    if not holds:
+        raise Refusal(f"{model} needs {what}. Change that setting.")
 
 
 def with_settings(config: Any, settings: Iterable[str]) -> Any:

@@ -21,6 +21,7 @@ from models_eval.core.training.folder import (
     FORMAT,
     MANIFEST,
     PREDICTIONS,
+    SOURCES,
     WORK,
     ModelFolder,
     Record,
@@ -40,6 +41,8 @@ def train(
     registry.require_extra()
     config, datasets = request.config, request.datasets(warn)
     plan = _plan(request, config, datasets)
+    if request.start_from:
+        ModelFolder(request.start_from).check_unseen(datasets[0])
     folder = ModelFolder(request.out)
     # Under `accelerate launch`, every process comes this way.
     if int(os.environ.get("RANK", 0)):
@@ -59,6 +62,7 @@ def train(
 
 def train_here(request: Request, datasets: list[Dataset], report: Callable[[Record], None]) -> None:
     """This process's part of a run, in a folder that `train` has claimed."""
+    registry.code_of(request.model)
     import pandas as pd
     import torch
     from accelerate import Accelerator
@@ -87,6 +91,7 @@ def train_here(request: Request, datasets: list[Dataset], report: Callable[[Reco
     folder = ModelFolder(request.out)
     weights.write(folder.weights, weights.of(model, set(loop.at.trained)))
     model.eval().write_extras(folder.path)
+    _write_json(folder.path / SOURCES, sorted(_learned_sources(request, datasets)))
     if test:
         table = pd.DataFrame({"video": [example.name for example in test], "prediction": scores})
         write_csv(table, folder.path / PREDICTIONS)
@@ -100,8 +105,15 @@ def train_here(request: Request, datasets: list[Dataset], report: Callable[[Reco
         "notes": run.notes,
         "results": agreement_on(run.data, test, scores),
     }
+    if getattr(request.config, "onnx", False):
+        manifest["readout"] = model.cpu().requires_grad_(False).write_graph(folder.graph)
     (folder.path / CARD).write_text(model_card(manifest, folder.history), encoding="utf-8")
     _write_json(folder.path / MANIFEST, manifest)
+
+
+def _learned_sources(request: Request, datasets: list[Dataset]) -> set[str]:
+    earlier = ModelFolder(request.start_from).learned_sources if request.start_from else set()
+    return earlier.union(*(data.sources("train", "val") for data in datasets))
 
 
 def _plan(request: Request, config: Any, datasets: list[Dataset]) -> dict[str, Any]:

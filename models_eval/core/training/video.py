@@ -7,12 +7,10 @@ there, so memory does not grow with the number or the length of the clips.
 import hashlib
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -34,8 +32,8 @@ class View:
     `size`: (width, height), whatever the clip's shape. `short_side` keeps the shape.
     `fragments`: (grid, side) tiles grid x grid unscaled squares, one from the middle of each cell
     of the picture. It applies after `short_side`; a picture too small for it is scaled up.
-    `frames`: how many, or None for all. "even" spreads bursts of `burst` consecutive frames over
-    the clip, and repeats frames of a short one. "consecutive" takes up to so many from the start.
+    `frames`: how many, or None for all. Bursts of `burst` consecutive frames are spread evenly over
+    the clip. A short clip's frames are repeated.
     `steady`: count frames at the clip's usual rate, so that one held for longer is repeated.
     """
 
@@ -44,7 +42,6 @@ class View:
     short_side: int | None = None
     fragments: tuple[int, int] | None = None
     frames: int | None = None
-    spacing: Literal["even", "consecutive"] = "even"
     burst: int = 1
     steady: bool = False
 
@@ -62,7 +59,7 @@ class View:
             numbers = numbers.repeat(repeats)
             times = np.arange(len(numbers)) * tick
         places = np.arange(len(numbers))
-        if self.frames and self.spacing == "even":
+        if self.frames:
             bursts = -(-self.frames // self.burst)
             middles = (np.arange(bursts) + 0.5) * len(places) / bursts
             starts = (middles - (self.burst - 1) / 2).astype(int)
@@ -121,64 +118,44 @@ class VideoLoader:
         self.cache.mkdir(parents=True, exist_ok=True)
 
     def load(self, clip: Path, view: View) -> Video:
-        return self.load_views(clip, [view])[0]
-
-    def load_views(self, clip: Path, views: Sequence[View]) -> list[Video]:
-        """Several views of a clip, from one decode at most."""
         clip = Path(clip)
         if not clip.is_file():
             raise Refusal(f"{clip}: There is no such file. Check the path.")
         stat = clip.stat()
-        identity = CACHE_VERSION, clip.resolve(), stat.st_size, stat.st_mtime_ns
-        entries = {
-            view: self.cache / hashlib.sha256(repr((identity, view)).encode()).hexdigest()[:32]
-            for view in views
-        }
-        absent = {
-            v: entry for v, entry in entries.items() if not entry.with_suffix(".json").exists()
-        }
-        if absent:
+        identity = CACHE_VERSION, clip.resolve(), stat.st_size, stat.st_mtime_ns, view
+        entry = self.cache / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+        if not entry.with_suffix(".json").exists():
             try:
-                self._decode(clip, absent)
+                self._decode(clip, view, entry)
             except Refusal as refusal:
                 raise Refusal(f"{clip}: {refusal}") from refusal
-        return [_mapped(entries[view]) for view in views]
+        return _mapped(entry)
 
-    def _decode(self, path: Path, entries: dict[View, Path]) -> None:
-        timeline = decode.timeline(path)
-        chosen = {view: view.chosen(timeline) for view in entries}
-        rows = {
-            view: {number: row for row, number in enumerate(sorted(set(numbers)))}
-            for view, (numbers, _) in chosen.items()
-        }
-        last: dict[View, Picture] = {}
+    def _decode(self, path: Path, view: View, entry: Path) -> None:
+        numbers, times = view.chosen(decode.timeline(path))
+        rows = {number: row for row, number in enumerate(sorted(set(numbers)))}
         # Other processes may fill the same entry, so each file appears whole, by a rename.
         with tempfile.TemporaryDirectory(dir=self.cache) as scratch:
-            drafts = {view: Path(scratch, entry.name) for view, entry in entries.items()}
-            with ExitStack() as stack:
-                files = {view: stack.enter_context(drafts[view].open("wb")) for view in entries}
-                for view, picture in _pictures(path, rows):
-                    files[view].write(picture.to_bytes())
-                    last[view] = picture
-            for view, (numbers, times) in chosen.items():
-                picture, index = last[view], drafts[view].with_suffix(".json")
-                facts = {"width": picture.width, "height": picture.height, "times": times}
-                facts |= {"transfer": picture.transfer, "_rows": [rows[view][n] for n in numbers]}
-                index.write_text(json.dumps(facts))
-                drafts[view].replace(entries[view])
-                index.replace(entries[view].with_suffix(".json"))
+            codes, index = Path(scratch, "codes"), Path(scratch, "index")
+            with codes.open("wb") as file:
+                for picture in _pictures(path, view, rows):
+                    file.write(picture.to_bytes())
+            facts = {"width": picture.width, "height": picture.height, "times": times}
+            facts |= {"transfer": picture.transfer, "_rows": [rows[n] for n in numbers]}
+            index.write_text(json.dumps(facts))
+            codes.replace(entry)
+            index.replace(entry.with_suffix(".json"))
 
 
-def _pictures(path: Path, wanted: dict[View, dict[int, int]]) -> Iterator[tuple[View, Picture]]:
-    final = max(max(numbers) for numbers in wanted.values())
+def _pictures(path: Path, view: View, wanted: Collection[int]) -> Iterator[Picture]:
+    final = max(wanted)
     with decode.open_clip(path) as clip:
         for number, timed in enumerate(clip.frames()):
-            for view in wanted:
-                if number in wanted[view]:
-                    picture = clip.picture(timed.frame, view.scaled_size(clip.display_size))
-                    if view.fragments:
-                        picture = _fragments(picture, *view.fragments)
-                    yield view, convert(picture, view.transfer or picture.transfer)
+            if number in wanted:
+                picture = clip.picture(timed.frame, view.scaled_size(clip.display_size))
+                if view.fragments:
+                    picture = _fragments(picture, *view.fragments)
+                yield convert(picture, view.transfer or picture.transfer)
             if number == final:
                 return
     raise Refusal("The video is damaged: some frames do not decode. Copy or export it again.")

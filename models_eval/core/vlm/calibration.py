@@ -5,9 +5,10 @@ A short run learns the order of clips long before their range: its scores crowd 
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import nn
+
+from models_eval.core.training.calibration import rising_line
 
 
 class Calibration(nn.Module):
@@ -16,11 +17,7 @@ class Calibration(nn.Module):
         self.register_buffer("line", torch.tensor([1.0, 0.0]))
 
     def fit(self, scores: Sequence[float], labels: Sequence[float]) -> None:
-        """By least squares. Scores that do not rise with the labels are left as they are."""
-        (spread, joint), _ = np.cov(scores, labels, bias=True)
-        slope = joint / spread if joint > 1e-9 else 1
-        offset = np.mean(labels) - slope * np.mean(scores) if joint > 1e-9 else 0
-        self.line.copy_(torch.tensor([float(slope), float(offset)]))
+        self.line.copy_(torch.tensor(rising_line(scores, labels)))
 
     def forward(self, score: float) -> float:
         slope, offset = self.line.tolist()

@@ -3,19 +3,11 @@
 Features share a large mean, which would swamp the gradient of a few hundred examples.
 """
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models_eval.core.training.data import Example
-
+# How many clips the ranges are measured on.
 RANGE_CLIPS = 160
-
-
-def range_sample(examples: list[Example]) -> list[Example]:
-    """The clips to measure ranges on. A regular stride could fall on one condition every time."""
-    order = np.random.default_rng(0).permutation(len(examples))
-    return [examples[index] for index in order[:RANGE_CLIPS]]
 
 
 class Projector(nn.Module):

@@ -9,9 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from common.refusal import Refusal
 from models_eval.core.training.agreement import agreement_on
-from models_eval.core.training.data import Example
-from models_eval.core.training.interface import Assessment, Figures, Model, Run
+from models_eval.core.training.assessment import Assessment
+from models_eval.core.training.data import Dataset, Example
+from models_eval.core.training.examples import sample
+from models_eval.core.training.interface import Figures, Model, Run
 from models_eval.core.training.video import VideoLoader
 from models_eval.core.vlm.answers import Scale, Verdict
 from models_eval.core.vlm.backbone import Backbone, Prompt
@@ -68,7 +71,7 @@ class Rater(Model):
         if not self.writer.settings.guided:
             return
         train = run.data.train
-        chosen = np.random.default_rng(0).permutation(len(train))[:CALIBRATION_CLIPS]
+        chosen = sample(range(len(train)), CALIBRATION_CLIPS)
         scores = [
             verdict.score or 0
             for batch in np.array_split(chosen, -(-len(chosen) // CALIBRATION_BATCH))
@@ -95,20 +98,8 @@ class Rater(Model):
         return Assessment(verdict.score, explanation | {"malformed": verdict.score is None} | facts)
 
 
-def adamw(*groups: tuple[list[torch.nn.Parameter], float]) -> Callable[[], torch.optim.Optimizer]:
-    """An optimiser of weights that each have their own rate."""
-    return lambda: torch.optim.AdamW(
-        [{"params": weights, "lr": rate} for weights, rate in groups], weight_decay=0, fused=True
-    )
-
-
-def versions_by_source(examples: Sequence[Example]) -> list[list[Example]]:
-    """The versions of each source, or of each excerpt where a release has that column."""
-    groups: dict[tuple[str, str], list[Example]] = {}
-    for example in examples:
-        groups.setdefault((example.content, example.columns.get("excerpt", "")), []).append(example)
-    return list(groups.values())
-
-
-def best_version(versions: Sequence[Example]) -> Example:
-    return max(versions, key=lambda example: example.score or 0)
+def only_release(run: Run) -> Dataset:
+    """A model card must not list data that the model never saw."""
+    if run.others:
+        raise Refusal(f"This model trains on one release. Leave out “{run.others[0].name}”.")
+    return run.data

@@ -1,38 +1,18 @@
 """Settings that both vision-language models have. Importing them needs no torch."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
-from common.refusal import Refusal
+from models_eval.core.training.settings import require
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 QWEN = "Qwen/Qwen2.5-VL-7B-Instruct"
 
 
-def require(settings: Any, least: float, *names: str, strictly: bool = False) -> None:
-    """Refuse a named setting that is below `least`, or with `strictly` equal to it."""
-    for name in names:
-        value = getattr(settings, name)
-        if value is not None and not (value > least if strictly else value >= least):
-            bound = f"more than {least}" if strictly else f"at least {least}"
-            raise Refusal(f"The setting {name} is {value}. Make it {bound}.")
-
-
-def require_share(settings: Any, *names: str) -> None:
-    for name in names:
-        if not 0 <= (value := getattr(settings, name)) <= 1:
-            raise Refusal(f"The setting {name} is {value}. Make it a share from 0 to 1.")
-
-
-def require_one_of(settings: Any, name: str, *choices: str) -> None:
-    if (value := getattr(settings, name)) not in choices:
-        raise Refusal(f"The setting {name} is {value!r}. Choose from {', '.join(choices)}.")
-
-
 @dataclass(frozen=True)
 class BackboneSettings:
     name: str = QWEN  # a Hugging Face name, a folder, or random:<family>
-    precision: str = "auto"  # bf16 where the hardware computes in it, else fp32
+    precision: Literal["auto", "bf16", "fp32"] = "auto"  # bf16 where the hardware computes in it
     frame_size: int = 448
     pooled_side: int = 0  # pool each frame to this many tokens a side; 0 keeps them all
     tower_depth: int | None = None  # keep only so many of a SmolVLM tower's first blocks
@@ -43,7 +23,6 @@ class BackboneSettings:
     cache_features: bool = False
 
     def __post_init__(self) -> None:
-        require_one_of(self, "precision", "auto", "bf16", "fp32")
         require(self, 1, "frame_size", "lora_rank")
         require(self, 0, "pooled_side", "lora_alpha")
         require(self, 1, "layers", "tower_depth")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from models_eval.core.evaluation import metrics
-from models_eval.core.evaluation.figures import measure, p_value
+from models_eval.core.evaluation.figures import measure, p_value, tied_ranks
 from models_eval.core.evaluation.labels import Labels
 from models_eval.core.evaluation.logistic import fitted
 from models_eval.core.evaluation.noise import ceiling, krasula
@@ -144,3 +144,12 @@ def test_the_ceiling_is_what_the_truth_itself_reaches():
     reached = measure(truth, labels, bootstraps=0).values
     for name, value in ceiling(labels).items():
         assert value == pytest.approx(reached[name], abs=0.02)
+
+
+def test_four_clips_are_fitted_by_a_line_as_the_logistic_would_be_perfect():
+    x, y = np.array([1.0, 2, 3, 4]), np.array([1, 1.1, 4.9, 5])
+    assert evaluate(x, labelled(y)).report["plcc"] == pytest.approx(stats.pearsonr(x, y)[0])
+
+
+def test_one_source_allows_no_test_so_only_equal_figures_share_a_rank():
+    assert tied_ranks([1, 1, 0.5, -1], [np.empty(0)] * 4, sources=1) == [1, 1, 3, 4]

@@ -4,8 +4,10 @@ from itertools import product
 import pytest
 
 from common.refusal import Refusal
-from models_eval.core.flunet.config import PRESETS, Schedule
+from models_eval.core.flunet.assessment import spans_of
+from models_eval.core.flunet.config import PRESETS
 from models_eval.core.training.registry import config_of
+from models_eval.core.training.schedule import Schedule
 
 torch = pytest.importorskip("torch")
 
@@ -101,7 +103,7 @@ def test_margin_ranking_on_a_worked_example():
 
 @pytest.mark.parametrize("frames", [8, 15, 16, 17, 100])
 def test_scoring_sees_every_frame_next_to_its_neighbours(frames):
-    spans = FluNet(PRESETS["tiny"]).spans(frames)
+    spans = spans_of(frames, PRESETS["tiny"])
     assert set(spans.ravel()) == set(range(frames))
     assert (spans[:, 1:] - spans[:, :-1] == 1).all()
 
@@ -110,7 +112,7 @@ def test_scoring_sees_every_frame_next_to_its_neighbours(frames):
     "setting", ["frames=30", "window=6,7,7", "heads=5,6,12,24", "tpsa_stages=5", "rank.batch=0"]
 )
 def test_sizes_that_do_not_fit_are_refused(setting):
-    with pytest.raises(Refusal, match="needs"):
+    with pytest.raises(Refusal, match=r"FluNet needs|batch is 0"):
         config_of("flunet", "paper", (setting,))
 
 

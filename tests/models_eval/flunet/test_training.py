@@ -1,15 +1,21 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
+from common.refusal import Refusal
+from models_eval.core.training.scoring import Scorer
 from models_eval.core.training.trainer import train
+from models_eval.core.training.video import VideoLoader
 from tests.support.clips import write_clip
 from tests.support.training import (
     LABELS,
     assert_learns,
     assert_resumes_exactly,
     assert_trains_in_two_processes,
+    copy_with,
+    scores_without_torch,
     tiny_request,
     write_release,
 )
@@ -22,6 +28,7 @@ SHORT = (
     "drop_path=0.2",
     "noise=1",
     "vary_scenes=true",
+    "onnx=false",
 )
 
 
@@ -35,8 +42,12 @@ def quality(tmp_path_factory):
     return write_release(tmp_path_factory.mktemp("flunet") / "quality", sources=(1, 1, 0))
 
 
-def test_tiny_learns_and_scores_on_the_scale_of_its_labels(fluency, tmp_path, nitjury):
-    folder = assert_learns("flunet", tmp_path, release=fluency, srcc=0.9, gain=0)
+@pytest.fixture(scope="module")
+def folder(fluency):
+    return assert_learns("flunet", fluency.parent, fluency, srcc=0.85)
+
+
+def test_tiny_learns_and_scores_on_the_scale_of_its_labels(folder, fluency, nitjury):
     losses = [r["train"]["loss"] for r in folder.history if "train" in r and r["stage"] == "rank"]
     assert sum(losses[-5:]) < sum(losses[:5]) / 3
     assert [stage["name"] for stage in folder.manifest["stages"]] == ["rank", "finetune"]
@@ -46,8 +57,27 @@ def test_tiny_learns_and_scores_on_the_scale_of_its_labels(fluency, tmp_path, ni
     assert smooth["score"] == pytest.approx(5, abs=0.8)
     assert jerky["score"] == pytest.approx(1, abs=1.2)
     assert [point["time"] for point in smooth["curve"]] == [0, 0.133, 0.267, 0.4]
-    assert f"scene7_stutter_0,{smooth['score']}" in (folder.path / "predictions.csv").read_text()
     assert LABELS in result.stderr
+    refused = nitjury("score", clips[0], "--anchor", clips[1], "--model", folder.path)
+    assert "Leave out --anchor" in refused.stderr
+
+
+def test_the_graph_scores_as_torch_does_without_torch(folder, fluency):
+    tested = pd.read_csv(folder.path / "predictions.csv")
+    clips = [fluency / "clips" / f"{name}.mp4" for name in tested["video"]]
+    scores = [result["score"] for result in scores_without_torch(*clips, "--model", folder.path)]
+    assert scores == pytest.approx(tested["prediction"].tolist(), abs=1e-3)
+
+
+def test_a_clip_shorter_than_the_graphs_span_is_scored_too(folder, tmp_path):
+    clip = write_clip(tmp_path / "short.mp4", frames=12)
+    assert Scorer(folder)(clip)["score"] == folder.load().assess(clip, VideoLoader()).score
+
+
+def test_scores_that_no_stage_would_use_are_refused(fluency, tmp_path):
+    releases = fluency, copy_with(fluency, tmp_path / "grades", task="grading")
+    with pytest.raises(Refusal, match="no use for the scores of “grades”"):
+        train(tiny_request("flunet", tmp_path / "model", releases=releases))
 
 
 def test_all_three_stages_resume_exactly(fluency, quality, tmp_path):

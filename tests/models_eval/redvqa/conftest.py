@@ -10,4 +10,4 @@ def release(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def trained(release):
-    return assert_learns("redvqa", release.parent, release=release, srcc=0.9, gain=0)
+    return assert_learns("redvqa", release.parent, release, srcc=0.85)

@@ -1,17 +1,13 @@
-import json
-import subprocess
-import sys
-
 import onnx
 import pytest
 
 from models_eval.core.training.folder import ModelFolder
 from models_eval.core.training.trainer import train
+from models_eval.core.training.video import VideoLoader
 from tests.support.clips import write_clip
-from tests.support.training import LABELS, tiny_request
+from tests.support.training import LABELS, scores_without_torch, tiny_request
 
 pytestmark = pytest.mark.models
-WITHOUT_TORCH = "import sys; sys.modules['torch._C'] = None; from nitjury.cli import main; main()"
 
 
 def test_a_compressed_model_exports_to_int8_and_still_ranks(trained, release, tmp_path, nitjury):
@@ -35,11 +31,13 @@ def test_a_compressed_model_exports_to_int8_and_still_ranks(trained, release, tm
     assert "is an export" in nitjury("export", int8, "--out", tmp_path / "again").stderr
     assert "has other files" in nitjury("export", small, "--out", int8).stderr
     (int8 / "model.onnx").write_text("damaged")
-    assert "Export the model again" in nitjury("score", release / "clips", "--model", int8).stderr
+    assert (
+        "Copy the model folder again" in nitjury("score", release / "clips", "--model", int8).stderr
+    )
 
 
 def test_int8_holds_most_weights_of_a_whole_backbone(release, tmp_path, nitjury):
-    settings = "stages=6", "cell=32", "frozen.steps=1", "unfrozen.steps=0", "layers=2"
+    settings = "stages=6", "cell=32", "frozen.steps=1", "unfrozen.steps=0", "layers=2", "onnx=false"
     folder = train(tiny_request("redvqa", tmp_path / "model", release, settings=settings))
     nitjury(
         "export", folder.path, "--int8", "--clips", release / "clips", "--out", tmp_path / "int8"
@@ -51,19 +49,18 @@ def test_int8_holds_most_weights_of_a_whole_backbone(release, tmp_path, nitjury)
     assert sum(size for size, is_int8 in sizes if is_int8) > 0.6 * sum(size for size, _ in sizes)
 
 
-def test_an_export_scores_any_shape_as_torch_does_without_torch(trained, tmp_path, nitjury):
+def test_both_graphs_score_any_shape_as_torch_does_without_torch(trained, tmp_path, nitjury):
     out, clips = tmp_path / "onnx", tmp_path / "clips"
     write_clip(clips / "tall.mp4", "sdr", frames=3, size=(64, 150))
     write_clip(clips / "wide.mp4", "sdr", frames=50, size=(200, 80))
     nitjury("export", trained.path, "--out", out)
-    command = [sys.executable, "-c", WITHOUT_TORCH, "score", clips, "--model", out, "--json"]
-    exported = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    original = nitjury("score", clips, "--model", trained.path, "--json").stdout
-    assert len(exported.splitlines()) == 2
-    for lines in zip(exported.splitlines(), original.splitlines(), strict=True):
-        ours, theirs = map(json.loads, lines)
-        assert ours["score"] == pytest.approx(theirs["score"], abs=0.01)
-        assert ours["distortions"] == pytest.approx(theirs["distortions"], abs=0.002)
+    model = trained.load()
+    expected = [model.assess(clip, VideoLoader()) for clip in sorted(clips.iterdir())]
+    for folder in (trained.path, out):
+        printed = scores_without_torch(clips, "--model", folder)
+        for ours, theirs in zip(printed, expected, strict=True):
+            assert ours["score"] == pytest.approx(theirs.score, abs=0.01)
+            assert ours["distortions"] == pytest.approx(theirs.explanation["distortions"], abs=2e-3)
 
 
 def test_explain_writes_a_page_and_never_over_the_clip(trained, release, tmp_path, nitjury):

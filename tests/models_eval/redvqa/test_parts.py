@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -135,7 +135,7 @@ def by_brightness(inputs):
 
 def test_motion_is_sampled_more_and_the_worst_segment_weighs_more(still_then_dark_and_moving):
     assessor = Assessor(PRESETS["tiny"], READOUT, by_brightness)
-    score, explanation = assessor.assess(still_then_dark_and_moving, VideoLoader())
+    score, explanation = astuple(assessor.assess(still_then_dark_and_moving, VideoLoader()))
     times = np.array([point["time"] for point in explanation["curve"]])
     assert ((times < 5).sum(), (times >= 5).sum()) == (5, 10)
     first, second = explanation["segments"]
@@ -157,7 +157,8 @@ def test_grades_are_fifths_of_the_scale_and_scores_stay_on_it():
 
 
 @pytest.mark.parametrize(
-    "setting", ["crop=40", "short_side=32", "batch=1", "stages=5", "student.keep=0", "heads=3"]
+    "setting",
+    ["crop=40", "short_side=32", "frozen.batch=1", "stages=5", "student.keep=0", "heads=3"],
 )
 def test_settings_that_cannot_work_are_refused(setting):
     with pytest.raises(Refusal, match="RedVQA needs"):

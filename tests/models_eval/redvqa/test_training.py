@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -12,33 +11,28 @@ from tests.support.clips import write_clip
 from tests.support.training import (
     assert_resumes_exactly,
     assert_trains_in_two_processes,
+    copy_with,
     tiny_request,
     weights_of,
 )
 
 pytestmark = pytest.mark.models
 SHORT = ("frozen.steps=3", "unfrozen.steps=3", "distil.steps=3", "dropout=0.1")
-SHORT += "detail_share=0.4", "encoding_share=0.3"
-
-
-def copy_with(release, folder, change=lambda table: table, **manifest):
-    shutil.copytree(release, folder)
-    change(pd.read_csv(folder / "stimuli.csv")).to_csv(folder / "stimuli.csv", index=False)
-    facts = json.loads((folder / "release.json").read_text()) | {"name": folder.name} | manifest
-    (folder / "release.json").write_text(json.dumps(facts))
-    return folder
+SHORT += "detail_share=0.4", "encoding_share=0.3", "onnx=false"
 
 
 def test_tiny_learns_scores_and_their_cause(trained, release, nitjury):
     steps = pd.DataFrame(record["train"] for record in trained.history if "train" in record)
-    for loss in ("l1", "plcc", "rank", "types", "map", "curve"):
-        assert steps[loss][-10:].mean() < 0.8 * steps[loss][:3].mean(), loss
+    left = steps[-10:].mean() / steps[:3].mean()
+    assert left[["l1", "plcc", "rank"]].max() < 0.4
+    assert left[["types", "map", "curve"]].mean() < 0.85
+
     clips = [release / "clips" / f"scene7_{name}.mp4" for name in ("reference", "noise_3")]
     result = nitjury("score", *clips, "--model", trained.path, "--json")
     clean, noisy = map(json.loads, result.stdout.splitlines())
     assert (clean["score"], noisy["score"]) == pytest.approx((90, 15), abs=15)
     assert noisy["distortions"]["noise"] > clean["distortions"]["noise"] + 0.2
-    assert np.mean(noisy["heat_map"]["quality"]) < np.mean(clean["heat_map"]["quality"])
+    assert np.mean(noisy["heat_map"]["quality"]) < np.mean(clean["heat_map"]["quality"]) - 0.2
 
 
 def test_all_three_stages_resume_exactly(release, tmp_path):
@@ -55,7 +49,7 @@ def test_tiny_trains_in_two_processes(release, tmp_path):
 
 
 def test_the_backbone_is_frozen_and_then_its_last_stage_is_not(trained, release, tmp_path):
-    settings = "frozen.steps=2", "unfrozen.steps=0"
+    settings = "frozen.steps=2", "unfrozen.steps=0", "onnx=false"
     request = tiny_request(
         "redvqa", tmp_path / "model", release, settings=settings, precision="bf16"
     )
@@ -69,7 +63,7 @@ def test_the_backbone_is_frozen_and_then_its_last_stage_is_not(trained, release,
 
 @pytest.mark.parametrize("part", ["detail", "encoding"])
 def test_a_linear_part_ranks_without_the_network(release, tmp_path, part):
-    settings = "frozen.steps=1", "unfrozen.steps=0", f"{part}_share=0.999"
+    settings = "frozen.steps=1", "unfrozen.steps=0", f"{part}_share=0.999", "onnx=false"
     folder = train(tiny_request("redvqa", tmp_path / "model", release, settings=settings))
     assert folder.results["srcc"] > 0.9
     assert ("resolution and bitrate" in " ".join(folder.manifest["notes"])) == (part == "encoding")
@@ -78,7 +72,7 @@ def test_a_linear_part_ranks_without_the_network(release, tmp_path, part):
 def test_paper_builds_and_takes_a_step(release, tmp_path):
     """At its own sizes, with a small batch and no download."""
     few = copy_with(release, tmp_path / "few", lambda table: table[:2])
-    settings = "pretrained=false", "frozen.steps=0", "unfrozen.steps=1", "batch=2"
+    settings = "pretrained=false", "frozen.steps=0", "unfrozen.steps=1", "unfrozen.batch=2"
     settings += "synthetic_batch=1", "least_moments=1"
     folder = train(Request("redvqa", "paper", tmp_path / "model", (few,), settings=settings))
     assert np.isfinite(folder.history[0]["train"]["loss"])

@@ -4,6 +4,7 @@ import shutil
 import sys
 import zipfile
 
+import pandas as pd
 import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -71,7 +72,8 @@ def test_from_the_release_page_to_a_model_that_scores_uploads(
     files = list(ClipScore.objects.values_list("file", flat=True))
     run_jobs()
     good, bad = map(json.loads, client.get(admin_url(training, "scores_file")).text.splitlines())
-    assert f"scene4_stutter_3,{good['score']}" in (training.folder / "predictions.csv").read_text()
+    tested = pd.read_csv(training.folder / "predictions.csv", index_col="video")["prediction"]
+    assert good["score"] == pytest.approx(tested["scene4_stutter_3"], abs=1e-3)
     assert bad["error"].startswith("This is not a video file")
     assert not any(map(default_storage.exists, files))
     assert "&lt;b&gt;.mp4" in client.get(page.url).text
@@ -153,7 +155,7 @@ def test_another_release_gets_a_row_only_if_its_test_sources_are_unseen(
         client.post(admin_url(training, "evaluate"), {"release": release.pk})
     run_jobs(may_fail=True)
     posted = dict(Entry.objects.filter(kind="model").values_list("board__release__name", "srcc"))
-    assert posted == {"trainable": posted["trainable"], "unseen": posted["trainable"]}
+    assert posted == pytest.approx(dict.fromkeys(("trainable", "unseen"), posted["trainable"]))
     assert "learned from the source “scene2”" in client.get(admin_url(training)).text
 
 

@@ -1,5 +1,6 @@
 """Releases, settings, and what the commands say before they need torch."""
 
+import json
 import subprocess
 import sys
 from dataclasses import asdict, dataclass
@@ -104,6 +105,8 @@ def test_without_the_extra_both_commands_say_what_to_install(
     monkeypatch, nitjury, quality_release, tmp_path
 ):
     monkeypatch.setitem(sys.modules, "torch", None)
+    manifest = {"format": 1, "model": "flunet", "preset": "paper", "config": {}, "seed": 0}
+    (tmp_path / "model.json").write_text(json.dumps(manifest))
     for words in (
         ("train", "flunet", "--release", quality_release, "--out", tmp_path / "model"),
         ("score", quality_release / "clips", "--model", tmp_path),
@@ -130,12 +133,14 @@ print(*{"torch", "av", "pandas", "models_eval.core.flunet.config"} & set(sys.mod
 def test_sources_held_out_by_the_first_release_are_left_out_of_the_rest(
     quality_release, release_copy, tmp_path
 ):
-    edit(release_copy / "stimuli.csv", ",test,", ",train,")
-    for name in ("scene2.mp4", "other.mp4"):
+    edit(release_copy / "stimuli.csv", ",val,", ",train,")
+    edit(release_copy / "stimuli.csv", ",test,", ",val,")
+    for name in ("scene2.mp4", "scene3_noise_1.mp4", "other.mp4"):
         write_clip(tmp_path / "clips" / name, "sdr", frames=2)
     request = Request(
         "flunet", "tiny", tmp_path, (quality_release, release_copy), tmp_path / "clips"
     )
     _, second, clips = request.datasets()
     assert {example.content for example in second.train} == {"scene0", "scene1"}
+    assert not second.val
     assert [example.name for example in clips.train] == ["other.mp4"]

@@ -15,6 +15,7 @@ from tests.support.training import (
     LABELS,
     Interrupted,
     assert_resumes_exactly,
+    copy_with,
     tiny_request,
     weights_of,
 )
@@ -45,6 +46,7 @@ def test_the_folder_holds_trained_weights_alone_and_loads_whole(toy):
     folder = train(toy())
     assert {path.name for path in folder.path.iterdir()} == {
         "model.json", "model.safetensors", "README.md", "history.jsonl", "predictions.csv",
+        "sources.json",
     }  # fmt: skip
     saved = weights_of(folder)
     assert set(saved) == {"head.weight", "head.bias", "hub.1.weight", "hub.1.bias", "steps_taken"}
@@ -76,10 +78,24 @@ def test_the_seed_decides_the_run(toy):
     assert runs[0] == runs[1] != runs[2]
 
 
-@pytest.mark.parametrize("settings", [(), ("best_at=2",)])
-def test_momentum_state_and_the_best_weights_survive_a_stop(quality_release, tmp_path, settings):
-    folder = assert_resumes_exactly("toy", tmp_path, release=quality_release, settings=settings)
-    assert weights_of(folder)["steps_taken"] == (2 if settings else 12)
+def test_momentum_and_state_survive_a_stop(quality_release, tmp_path):
+    folder = assert_resumes_exactly("toy", tmp_path, release=quality_release)
+    assert weights_of(folder)["steps_taken"] == 12
+
+
+def test_a_run_cannot_start_from_weights_that_learned_its_test_sources(
+    toy, quality_release, tmp_path
+):
+    def renamed(name, contents):
+        return copy_with(quality_release, tmp_path / name, lambda table: table.replace(contents))
+
+    first = train(toy())
+    others = renamed("others", {f"scene{n}": f"other{n}" for n in range(4)})
+    second = train(toy("second", release=others, start_from=first.path))
+    swapped = renamed("swapped", {"scene0": "scene3", "scene3": "scene0"})
+    for earlier in (first, second):
+        with pytest.raises(Refusal, match="learned from the source “scene0”"):
+            train(toy("third", release=swapped, start_from=earlier.path))
 
 
 def test_steps_after_the_last_checkpoint_are_taken_again_and_logged_once(toy):
@@ -115,7 +131,7 @@ def test_two_runs_cannot_share_a_folder(toy):
 
 def test_divergence_stops_the_run(toy):
     with pytest.raises(Refusal, match=r"diverged at step \d of “head”"):
-        train(toy("model", "rate=1e20"))
+        train(toy("model", "rate=1e30"))
 
 
 def test_a_damaged_or_newer_folder_is_refused(toy):

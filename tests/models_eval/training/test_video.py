@@ -49,8 +49,6 @@ def test_frames_come_in_the_wanted_transfer(loader, tmp_path):
     [
         (View(frames=4), [1, 3, 6, 8]),
         (View(frames=4, burst=2), [2, 3, 7, 8]),
-        (View(frames=3, spacing="consecutive"), [0, 1, 2]),
-        (View(frames=99, spacing="consecutive"), list(range(10))),
         (View(frames=20), [n // 2 for n in range(20)]),
     ],
 )
@@ -66,21 +64,19 @@ def test_a_steady_view_repeats_a_frame_that_is_held(loader, tmp_path):
 
 def test_fragments_are_unscaled_squares_from_the_middle_of_each_cell(loader, tmp_path):
     clip = write_clip(tmp_path / "a.mp4", frames=1)
-    whole, tiled, enlarged = loader.load_views(
-        clip, [View(), View(fragments=(2, 8)), View(fragments=(4, 32))]
-    )
+    whole, tiled, enlarged = (loader.load(clip, View(fragments=f)) for f in (None, (2, 8), (4, 32)))
     np.testing.assert_array_equal(tiled.rgb()[0, 8:, :8], whole.rgb()[0, 50:58, 28:36])
     assert (enlarged.width, enlarged.height) == (128, 128)
 
 
 def test_a_clip_is_decoded_once_until_it_changes(loader, tmp_path, monkeypatch):
-    clip, views, decodes = write_clip(tmp_path / "a.mp4"), [View(frames=2), View("sdr")], []
+    clip, view, decodes = write_clip(tmp_path / "a.mp4"), View("sdr"), []
     frames = decode.Clip.frames
     monkeypatch.setattr(decode.Clip, "frames", lambda self: decodes.append(1) or frames(self))
-    first = loader.load_views(clip, views)[1].rgb()
-    np.testing.assert_array_equal(VideoLoader(loader.cache).load(clip, views[1]).rgb(), first)
+    first = loader.load(clip, view).rgb()
+    np.testing.assert_array_equal(VideoLoader(loader.cache).load(clip, view).rgb(), first)
     assert len(decodes) == 1
-    assert len(loader.load(write_clip(clip, frames=4), views[1])) == 4
+    assert len(loader.load(write_clip(clip, frames=4), view)) == 4
 
 
 def test_a_damaged_clip_is_named_and_leaves_nothing(loader, tmp_path):

@@ -16,7 +16,7 @@ from models_eval.core.training.trainer import train
 from models_eval.core.training.video import VideoLoader
 from nitjury.cli import main
 from tests.support.training import (
-    assert_learns,
+    assert_learns_either_order,
     assert_resumes_exactly,
     tiny_request,
     write_release,
@@ -33,8 +33,8 @@ def build(*settings):
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory, quality_release):
-    # This seed starts with no order; others start part of the way there by chance.
-    return assert_learns("hdr-q", tmp_path_factory.mktemp("hdr-q"), release=quality_release, seed=3)
+    folder = tmp_path_factory.mktemp("hdr-q")
+    return assert_learns_either_order("hdr-q", folder, quality_release, reward_gain=0.05)
 
 
 def test_score_prints_the_trained_score_and_its_reasoning(learned, quality_release):
@@ -62,12 +62,14 @@ def test_captions_are_marked_as_model_written(learned):
 
 def test_removing_the_hdr_tokens_changes_the_score(learned, quality_release):
     model = learned.load()
-    sight = model.see(quality_release / "clips" / "scene7_noise_3.mp4", VideoLoader())
-    assert sight.hdr.shape[1] == sight.sdr.shape[1] == 8, "A token for each of eight frames."
+    clips = [quality_release / "clips" / f"scene7_{name}.mp4" for name in ("reference", "noise_3")]
+    sights = [model.see(clip, VideoLoader()) for clip in clips]
+    assert sights[0].hdr.shape[1] == sights[0].sdr.shape[1] == 8, "A token for each of 8 frames."
     with_hdr, without = (
-        model.judge(model.prompt(s), model.calibration) for s in (sight, sight._replace(hdr=None))
+        np.array([model.judge(model.prompt(sight), model.calibration).score for sight in some])
+        for some in (sights, [sight._replace(hdr=None) for sight in sights])
     )
-    assert abs(with_hdr.score - without.score) > 1
+    assert abs(with_hdr - without).max() > 5
 
 
 def test_a_ramp_of_1024_levels_reaches_the_encoder_whole():
@@ -163,6 +165,14 @@ def test_scores_without_a_bounded_scale_are_refused(tmp_path):
     release = write_release(tmp_path / "release", sources=(1, 0, 0), scale=None)
     with pytest.raises(Refusal, match="bounded scale"):
         train(tiny_request("hdr-q", tmp_path / "model", release))
+
+
+def test_data_that_would_go_unused_is_refused(tmp_path, quality_release):
+    request = tiny_request(
+        "hdr-q", tmp_path / "m", quality_release, clips=quality_release / "clips"
+    )
+    with pytest.raises(Refusal, match=r"trains on one release\. Leave out “clips”"):
+        train(request)
 
 
 @pytest.mark.parametrize("setting", ["policy.group=1", "encoder.input=raw", "fragments=3"])

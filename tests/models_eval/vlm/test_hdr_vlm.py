@@ -18,10 +18,11 @@ from models_eval.core.training.video import VideoLoader
 from nitjury.cli import main
 from tests.support.clips import write_clip
 from tests.support.training import (
-    assert_learns,
+    assert_learns_either_order,
     assert_resumes_exactly,
     assert_trains_in_two_processes,
     tiny_request,
+    weights_of,
 )
 from tests.support.vlm import changes_by_stage, inputs_of, write_ramp
 
@@ -35,9 +36,8 @@ def scene(random):
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory, grading_release):
-    # With some seeds the random adapter happens to order these clips before any training.
     folder = tmp_path_factory.mktemp("hdr-vlm")
-    return assert_learns("hdr-vlm", folder, release=grading_release, seed=2)
+    return assert_learns_either_order("hdr-vlm", folder, grading_release, reward_gain=0.1)
 
 
 def test_score_answers_with_the_anchor_or_without(learned, grading_release):
@@ -162,6 +162,11 @@ def test_training_resumes_exactly(tmp_path, grading_release):
 
 def test_it_trains_in_two_processes(tmp_path, grading_release):
     assert_trains_in_two_processes("hdr-vlm", tmp_path, release=grading_release, settings=SHORT)
+
+
+def test_stage_1_alone_is_calibrated_too(tmp_path, grading_release):
+    folder = train(tiny_request("hdr-vlm", tmp_path / "m", grading_release, settings=["steps=0"]))
+    assert weights_of(folder)["calibration.line"].tolist() != [1, 0]
 
 
 def test_the_ablations_are_different_settings():

@@ -90,7 +90,7 @@ def test_calibration_stretches_scores_and_never_reverses_them():
     assert calibration(39.5) == pytest.approx(65)
     for scores in ([40, 39, 38], [39, 39, 39]):
         calibration.fit(scores, [20, 50, 80])
-        assert calibration(39.5) == 39.5
+        assert calibration(39.5) == 50.5
 
 
 def test_an_entropy_weight_is_never_below_one():

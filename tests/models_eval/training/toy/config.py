@@ -7,7 +7,6 @@ class Config:
     batch: int = 2
     rate: float = 0.05
     noise: float = 0.1
-    best_at: int | None = None
 
 
 PRESETS = {"tiny": Config()}

@@ -28,7 +28,7 @@ class Toy(Model):
             return {"loss": loss}
 
         def validate():
-            return {"nearness": -abs(self.steps_taken.item() - (config.best_at or 1e3))}
+            return {"steps_taken": self.steps_taken.item()}
 
         def stage(name, layer):
             weights = list(layer.parameters())
@@ -38,10 +38,8 @@ class Toy(Model):
                 weights,
                 lambda: torch.optim.SGD(weights, config.rate, momentum=0.9),
                 step,
-                clip_norm=None,
                 validate=validate,
                 validate_every=2,
-                keep_best="nearness",
                 prepare=lambda: state.update(losses=torch.zeros(())),
                 state=state,
             )
