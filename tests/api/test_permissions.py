@@ -3,6 +3,7 @@
 The researcher's rows all hold the word "hush", and the stranger has a full set of their own.
 """
 
+import re
 from copy import deepcopy
 
 import pytest
@@ -58,7 +59,8 @@ def release_pages():
 
 
 def tells_nothing(response):
-    return b"hush" not in response.getvalue() + response.serialize_headers()
+    sent = response.getvalue() + response.serialize_headers()
+    return b"hush" not in re.sub(rb"[A-Za-z0-9]{64}", b"", sent)  # A CSRF token may spell anything.
 
 
 def test_every_address_is_walked_or_is_open_by_design():
