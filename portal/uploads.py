@@ -13,7 +13,7 @@ class VisitorLimit(FileUploadHandler):
     """Refuses a large upload, unread, from anyone but a researcher. It keeps no file itself."""
 
     def handle_raw_input(
-        self, input_data: Any, meta: Any, content_length: int, *args: Any, **kwargs: Any
+        self, input_data: Any, META: Any, content_length: int, boundary: Any, encoding: Any = None
     ) -> None:
         user = getattr(self.request, "user", None)
         if content_length > VISITOR_MEGABYTES * 10**6 and not (user and user.is_staff):
