@@ -151,7 +151,9 @@ class ChannelPage(ReadOnlyPage):
         services.launch(channel, request.user, form.cleaned_data["confirmed"])
         return "The channel is launched."
 
-    @Operation(title="Set terms", when=is_draft, form=forms.TermsForm, order=11)
+    @Operation(
+        title="Set terms", submit="Save terms", when=is_draft, form=forms.TermsForm, order=11
+    )
     def set_terms(self, request: HttpRequest, channel: Channel, form: forms.TermsForm) -> str:
         services.change_terms(channel, **form.cleaned_data)
         return "The terms are saved."

@@ -129,7 +129,7 @@ class StudyPage(Page):
         services.launch(study)
         return "The study is live. Give its link to your raters."
 
-    @Operation(title="Edit design", when=is_draft, form=DesignForm, order=11)
+    @Operation(title="Edit design", submit="Save design", when=is_draft, form=DesignForm, order=11)
     def edit_design(self, request: HttpRequest, study: Study, form: DesignForm) -> str:
         services.change_design(study, **form.changes)
         return "The design is saved."
@@ -152,7 +152,7 @@ class StudyPage(Page):
         services.extend(study, form.cleaned_data["votes"])
         return f"The target is now {study.design.target}."
 
-    @Operation(title="Golden clips", when=is_open, form=forms.GoldenForm, order=60)
+    @Operation(title="Golden clips", submit="Save", when=is_open, form=forms.GoldenForm, order=60)
     def golden_clips(self, request: HttpRequest, study: Study, form: forms.GoldenForm) -> str:
         """Golden clips have a known score. They check raters, and give feedback in training. In a
         pair study, give scores to versions of one source: the clearly higher one should win."""
