@@ -12,7 +12,6 @@ from common.refusal import Refusal
 from ingest import services
 from ingest.admin.findings import findings
 from ingest.admin.forms import MANIFEST_HELP
-from ingest.core import locations
 from ingest.core.manifest import Entry, read_manifest
 from ingest.models import Collection, Source
 from ingest.services.editing import DETAILS
@@ -83,8 +82,7 @@ class Collections(Rows):
         **JOB,
     )
     def import_clips(self, user: User, collection: Collection, location: str, **more: Any) -> Job:
-        start = services.import_s3 if locations.is_s3(location) else services.import_folder
-        return start(collection, location, user, **more)
+        return services.import_folder(collection, location, user, **more)
 
     @operation(columns(Source, "category licence author consent", optional=True), gives=Count)
     def set_details(self, user: User, collection: Collection, **details: Any) -> Count:

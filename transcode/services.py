@@ -20,7 +20,7 @@ from common.refusal import Refusal
 from ingest.core import locations
 from ingest.core.standards import TRANSFERS, Transfer
 from ingest.models import Collection, Source
-from ingest.services.importing import on_disk
+from ingest.services.importing import on_disk, server_location
 from transcode import tasks
 from transcode.core.estimate import Estimate
 from transcode.core.grouping import Member, group
@@ -94,14 +94,7 @@ def import_renditions(
 
     `table` has the columns file, source, condition and optionally reference.
     """
-    if not user.is_superuser:
-        raise Refusal("Only an administrator may import from the server or S3. Upload the clips.")
-    location = str(location)
-    if not locations.is_s3(location):
-        if not Path(location).is_dir():
-            raise Refusal(f"{location} is not a folder on the server. Check the path.")
-        location = str(Path(location).resolve())
-    addresses = locations.list_clips(location, settings.S3_ENDPOINT_URL)
+    addresses = locations.list_clips(server_location(location, user), settings.S3_ENDPOINT_URL)
     places = {file: {"address": address} for file, address in addresses.items()}
     return _queue_groups(collection, group(addresses, table), places, user)
 

@@ -12,7 +12,6 @@ from common.models import Job
 from ingest import services, tasks
 from ingest.admin import forms
 from ingest.admin.findings import findings
-from ingest.core import locations
 from ingest.models import Collection, Source
 from portal.pages import Menu, Operation, Page, Panel, admin_url
 
@@ -102,8 +101,7 @@ class CollectionPage(Page):
     def import_clips(self, request: Any, collection: Collection, form: forms.ImportForm) -> str:
         """Clips are copied in, from sub-folders too. Importing again adds only what is new."""
         location, manifest = form.cleaned_data["location"], form.cleaned_data["manifest"]
-        start = services.import_s3 if locations.is_s3(location) else services.import_folder
-        start(collection, location, request.user, manifest)
+        services.import_folder(collection, location, request.user, manifest)
         return "The import has started."
 
     @Operation(title="Set licence and consent", form=forms.DetailsForm, when=has_sources, order=80)

@@ -9,7 +9,7 @@ from ingest.services.editing import (
     set_details,
     set_profile,
 )
-from ingest.services.importing import add_file, add_uploads, import_folder, import_s3
+from ingest.services.importing import add_file, add_uploads, import_folder
 
 __all__ = [
     "add_file",
@@ -21,7 +21,6 @@ __all__ = [
     "delete_sources",
     "import_folder",
     "import_jobs",
-    "import_s3",
     "is_importing",
     "set_details",
     "set_profile",

@@ -33,27 +33,32 @@ SOURCES_IN_A_TRANSACTION = 200
 def import_folder(
     collection: Collection, folder: Path | str, user: User, manifest: list[Entry] | None = None
 ) -> Job:
-    """Import the clips under a folder on the server, or those that a manifest lists.
+    """Import the clips under a server folder or an S3 prefix, or those that a manifest lists.
 
     `folder` may be the path of a manifest. Importing again adds only what is new.
     """
     _require_administrator(user)
-    path = Path(os.path.expanduser(folder)).resolve()  # noqa: PTH111 (Path's raises for "~nobody")
-    if manifest is None and is_manifest(str(path)) and path.is_file():
-        path, manifest = path.parent, read_manifest(path)
-    if not path.is_dir():
-        raise Refusal(f"{folder} is not a folder on the server. Check the path.")
-    return _queue_listing(collection, str(path), user, manifest)
+    if manifest is None and is_manifest(str(folder)) and (path := _resolved(folder)).is_file():
+        folder, manifest = path.parent, read_manifest(path)
+    return tasks.list_location.enqueue(
+        label=f"Import clips into {collection}",
+        owner=user,
+        subject=collection,
+        key=job_key(collection.pk, f"list:{uuid.uuid4().hex}"),
+        collection_id=collection.pk,
+        location=server_location(folder, user),
+        entries=None if manifest is None else list(map(asdict, manifest)),
+    )
 
 
-def import_s3(
-    collection: Collection, prefix: str, user: User, manifest: list[Entry] | None = None
-) -> Job:
-    """As `import_folder`, from s3://bucket/prefix, with the server's own keys."""
+def server_location(folder: Path | str, user: User) -> str:
+    """The full address of a folder or S3 prefix, which is read with the server's own rights."""
     _require_administrator(user)
-    if not locations.is_s3(prefix):
-        raise Refusal(f"{prefix} is not an S3 address. Write s3://bucket/prefix.")
-    return _queue_listing(collection, prefix, user, manifest)
+    if locations.is_s3(str(folder)):
+        return str(folder)
+    if not (path := _resolved(folder)).is_dir():
+        raise Refusal(f"{folder} is not a folder on the server. Check the path.")
+    return str(path)
 
 
 def add_uploads(
@@ -133,18 +138,8 @@ def _require_administrator(user: User) -> None:
         raise Refusal("Only an administrator may import from the server or S3. Upload the clips.")
 
 
-def _queue_listing(
-    collection: Collection, location: str, user: User, manifest: list[Entry] | None
-) -> Job:
-    return tasks.list_location.enqueue(
-        label=f"Import clips into {collection}",
-        owner=user,
-        subject=collection,
-        key=job_key(collection.pk, f"list:{uuid.uuid4().hex}"),
-        collection_id=collection.pk,
-        location=location,
-        entries=None if manifest is None else list(map(asdict, manifest)),
-    )
+def _resolved(path: Path | str) -> Path:
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (Path's raises for "~nobody")
 
 
 def _stored(path: Path, file_name: str, new: files.NewFiles) -> dict[str, Any]:

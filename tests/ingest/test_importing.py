@@ -77,7 +77,7 @@ def test_only_an_administrator_reads_the_server(collection, researcher, tmp_path
     with pytest.raises(Refusal, match="administrator"):
         services.import_folder(collection, tmp_path, researcher)
     with pytest.raises(Refusal, match="administrator"):
-        services.import_s3(collection, "s3://clips/", researcher)
+        services.import_folder(collection, "s3://clips/", researcher)
     assert not Job.objects.exists()
 
 

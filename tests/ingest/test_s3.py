@@ -23,7 +23,7 @@ def prefix(bucket, tmp_path):
 
 
 def test_a_prefix_is_imported(prefix, collection, admin_user, run_jobs, tmp_path):
-    services.import_s3(collection, prefix, admin_user)
+    services.import_folder(collection, prefix, admin_user)
     run_jobs()
     good, flat = collection.sources.order_by("name")
     assert (good.name, good.state, flat.state) == ("a+b%20", "accepted", "refused")
@@ -34,7 +34,9 @@ def test_a_listed_key_that_is_absent_or_too_large_is_refused(
     prefix, collection, admin_user, run_jobs, monkeypatch
 ):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100)
-    services.import_s3(collection, prefix, admin_user, [Entry("flat", {}), Entry("lost.mp4", {})])
+    services.import_folder(
+        collection, prefix, admin_user, [Entry("flat", {}), Entry("lost.mp4", {})]
+    )
     run_jobs()
     flat, lost = collection.sources.order_by("name")
     assert "over the limit" in flat.problem and "Not Found" in lost.problem
@@ -43,7 +45,7 @@ def test_a_listed_key_that_is_absent_or_too_large_is_refused(
 def test_a_bucket_that_is_absent_fails_the_job_with_the_cause(
     bucket, collection, admin_user, run_jobs
 ):
-    services.import_s3(collection, "s3://no-such-bucket/x", admin_user)
+    services.import_folder(collection, "s3://no-such-bucket/x", admin_user)
     run_jobs(may_fail=True)
     job = Job.objects.get()
     assert job.state == "failed" and "does not exist" in job.error
