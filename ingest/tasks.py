@@ -1,6 +1,7 @@
 from typing import Any
 
-from common.jobs.kinds import Queue, job
+from common.jobs.kinds import job
+from common.jobs.queues import Queue
 from common.jobs.run import Run
 
 

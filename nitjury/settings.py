@@ -8,6 +8,7 @@ import django_stubs_ext
 import environ
 from django.conf import global_settings
 
+from common.refusal import Refusal
 from nitjury.api import config as api
 from nitjury.home import home_folder, stored_secret_key
 
@@ -91,7 +92,7 @@ TEMPLATES = [
 ]
 
 SQLITE = {
-    "ENGINE": "common.database",
+    "ENGINE": "common.database.sqlite",
     "NAME": HOME / "nitjury.sqlite3",
     "OPTIONS": {
         # A DEFERRED transaction that starts to write fails at once when another writer is active.
@@ -102,9 +103,12 @@ SQLITE = {
     },
 }
 DATABASE_URL = env.str("DATABASE_URL", default="")
+if DATABASE_URL and urlparse(DATABASE_URL).scheme not in env.POSTGRES_FAMILY:
+    raise Refusal("NITJURY_DATABASE_URL is not a postgres:// address. For SQLite, leave it unset.")
+POSTGRESQL = DATABASE_URL and env.db_url_config(DATABASE_URL, "common.database.postgresql")
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
-        **(env.db_url_config(DATABASE_URL) if DATABASE_URL else SQLITE),
+        **(POSTGRESQL or SQLITE),
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
     }

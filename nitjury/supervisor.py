@@ -11,9 +11,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from common.jobs.queues import Queue
 from common.refusal import Refusal
 from nitjury.commands.database import open_database
-from nitjury.commands.processes import QUEUES
 from nitjury.home import home_folder
 
 GRACE_SECONDS = 6
@@ -35,7 +35,8 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=sys.stderr,
             pass_fds=self.keep_open,
-            start_new_session=True,
+            # Not a session: Linux shares the processor evenly among those, whatever their niceness.
+            process_group=0,
         )
 
     def restart_if_dead(self) -> None:
@@ -89,7 +90,7 @@ def running_installation(port: int) -> Iterator[Installation]:
         stack.callback(_clear_interrupted_work)
 
         children = []
-        for words in [("scheduler",), *(("worker", queue) for queue in QUEUES)]:
+        for words in [("scheduler",), *(("worker", queue) for queue in Queue)]:
             children.append(Child(*words))
             stack.callback(children[-1].kill)
         web = Child("web", "--bind", f"fd://{listener.fileno()}", keep_open=(listener.fileno(),))

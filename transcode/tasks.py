@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from common.jobs.kinds import Queue, job
+from common.jobs.kinds import job
+from common.jobs.queues import Queue
 from common.jobs.run import Run
 from common.refusal import Refusal
 from ingest.models import Collection, Source

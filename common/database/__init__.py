@@ -1,1 +1,1 @@
-"""What lets one database take hundreds of votes a second. The package is also an SQLite ENGINE."""
+"""What lets one database take hundreds of votes a second, with an ENGINE for each kind."""

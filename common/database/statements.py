@@ -14,11 +14,16 @@ from django.db.models import Model
 Row = TypeVar("Row", bound=Model)
 
 
+def _database() -> Any:
+    """One of this package's engines, which Django's own type does not describe."""
+    return connections[DEFAULT_DB_ALIAS]
+
+
 def fetch(model: type[Row], *related: str, **keys: int) -> Row | None:
     """`model._base_manager.select_related(*related).filter(**keys).first()`, for a unique row."""
-    database = connections[DEFAULT_DB_ALIAS]
+    database = _database()
     sql, compiler, converters, parts = _select(database.vendor, model, related, tuple(keys))
-    with database.cursor() as cursor:
+    with database.prepared_cursor() as cursor:
         cursor.execute(sql, tuple(keys.values()))
         if not (rows := cursor.fetchall()):
             return None
@@ -47,13 +52,13 @@ def _select(vendor: str, model: Any, related: tuple[str, ...], keys: tuple[str, 
 
 def update(model: type[Model], where: dict[str, Any], **changes: Any) -> int:
     """`model._base_manager.filter(**where).update(**changes)`, for plain values."""
-    database, meta = connections[DEFAULT_DB_ALIAS], model._meta
+    database, meta = _database(), model._meta
     given: Any = [
         (meta.get_field(name), value) for name, value in (*changes.items(), *where.items())
     ]
     terms = [f'"{field.column}" = %s' for field, _ in given]
     assignments, conditions = ", ".join(terms[: len(changes)]), " AND ".join(terms[len(changes) :])
-    with database.cursor() as cursor:
+    with database.prepared_cursor() as cursor:
         cursor.execute(
             f'UPDATE "{meta.db_table}" SET {assignments} WHERE {conditions}',
             [field.get_db_prep_save(value, database) for field, value in given],
@@ -65,11 +70,13 @@ def insert(rows: Sequence[Model]) -> None:
     """`bulk_create` for rows of one model, without reading back their ids."""
     if not rows:
         return
-    database, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    database, meta = _database(), rows[0]._meta
     fields = [field for field in meta.concrete_fields if not field.primary_key]
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    with database.cursor() as cursor:
-        cursor.executemany(
-            f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})',
-            [[f.get_db_prep_save(f.pre_save(row, True), database) for f in fields] for row in rows],
-        )
+    sql = f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})'
+    values = [[f.get_db_prep_save(f.pre_save(row, True), database) for f in fields] for row in rows]
+    with database.prepared_cursor() as cursor:
+        if len(values) == 1:  # psycopg's pipeline costs more than one row does.
+            cursor.execute(sql, values[0])
+        else:
+            cursor.executemany(sql, values)

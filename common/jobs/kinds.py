@@ -12,7 +12,6 @@ check.enqueue(label="Check lego.mp4", owner=user, subject=collection, key="sourc
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import StrEnum
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -21,13 +20,8 @@ from django.db.models import Model
 from django.utils import timezone
 
 from common.jobs.messages import publish_on_commit
+from common.jobs.queues import Queue
 from common.models import Job
-
-
-class Queue(StrEnum):
-    DEFAULT = "default"
-    MEDIA = "media"
-    MODELS = "models"
 
 
 @dataclass(frozen=True)

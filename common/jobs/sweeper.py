@@ -10,8 +10,9 @@ from django.db import Error as DatabaseError
 from django.db import close_old_connections
 from django.utils import timezone
 
-from common.jobs.kinds import KINDS, JobKind, Queue
+from common.jobs.kinds import KINDS, JobKind
 from common.jobs.messages import publish
+from common.jobs.queues import Queue
 from common.jobs.runner import end_attempt
 from common.models import Job
 

@@ -1,4 +1,5 @@
-from common.jobs.kinds import Queue, job
+from common.jobs.kinds import job
+from common.jobs.queues import Queue
 from common.jobs.run import Run
 
 

@@ -9,12 +9,14 @@ from typing import Any
 
 import click
 
+from common.jobs.queues import Queue
 from nitjury.commands.database import load_django
 
 CORES = os.cpu_count() or 1
-QUEUES = ("default", "media", "models")
 # An encode keeps several cores busy, and a training run all of them.
-CONCURRENCY = {"default": 2, "media": max(2, CORES // 4), "models": 1}
+CONCURRENCY = {Queue.DEFAULT: 2, Queue.MEDIA: max(2, CORES // 4), Queue.MODELS: 1}
+# Jobs can wait and raters cannot, so on one machine the web server comes first.
+WORKER_NICENESS = 10
 
 
 def _end_with_parent(ctx: click.Context, option: click.Parameter, supervised: bool) -> None:
@@ -69,7 +71,7 @@ def web(bind: str, workers: int) -> None:
 
 
 @click.command()
-@click.argument("queue", type=click.Choice(QUEUES))
+@click.argument("queue", type=click.Choice([queue.value for queue in Queue]))
 @click.option("--concurrency", type=click.IntRange(1), help="Jobs to run at once.")
 @supervised_option
 def worker(queue: str, concurrency: int | None) -> None:
@@ -82,7 +84,8 @@ def worker(queue: str, concurrency: int | None) -> None:
 
     # Celery's advice against root names an option that this command does not have.
     warnings.simplefilter("ignore", SecurityWarning)
-    concurrency = concurrency or CONCURRENCY[queue]
+    os.nice(WORKER_NICENESS)
+    concurrency = concurrency or CONCURRENCY[Queue(queue)]
     app.Worker(
         hostname=f"{queue}@%h",
         queues=[queue],

@@ -16,7 +16,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from common import storage
-from common.jobs.kinds import Queue
+from common.jobs.queues import Queue
 from common.models import Job
 from common.refusal import Refusal
 from nitjury.operations.probes import longest_wait, scheduler_silence

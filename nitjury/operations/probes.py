@@ -11,7 +11,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 
 from annotation.models import LedgerEntry, Session, Vote
-from common.jobs.kinds import Queue
+from common.jobs.queues import Queue
 from common.jobs.sweeper import PERIODIC_KEY
 from common.models import Job
 

@@ -1,19 +1,22 @@
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, close_old_connections, connection, transaction
 from django.forms import model_to_dict
 
 from common.database import groups
+from common.database.postgresql.base import TRUSTED_SECONDS
 from common.database.statements import fetch, insert, update
 from common.models import Job
 from tests.support.installation import wait_until
 
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues by itself.")
+on_postgres = pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no server.")
 
 
 def new_job(label="A job", **fields):
@@ -102,3 +105,31 @@ def test_a_writer_gives_up_after_the_timeout(monkeypatch):
         assert isinstance(late.exception(), OperationalError)
     assert not groups._waiting
     assert not Job.objects.exists()
+
+
+@on_postgres
+@pytest.mark.django_db
+def test_only_our_own_statements_are_prepared():
+    job = Job.objects.create(kind="test", attempts_left=1)
+    for _ in range(10):
+        assert fetch(Job, pk=job.pk) == Job.objects.get(label="")
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT statement FROM pg_prepared_statements")
+        prepared = [text for (text,) in cursor.fetchall()]
+    assert any('"common_job"."id" = $1' in text for text in prepared)
+    assert not any('"label" = ' in text.partition("WHERE")[2] for text in prepared)
+
+
+@on_postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_connection_that_died_while_idle_is_replaced_before_use():
+    def end(backend):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_terminate_backend(%s, 10000)", [backend])
+
+    assert fetch(Job, pk=1) is None
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(on_own_connection, end, connection.connection.info.backend_pid).result()
+    time.sleep(TRUSTED_SECONDS)
+    close_old_connections()
+    assert fetch(Job, pk=1) is None

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
+from django.db.backends.utils import CursorWrapper
 
 from common.locks import file_lock
 
@@ -20,6 +21,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._turn = ExitStack()
+
+    def prepared_cursor(self) -> CursorWrapper:
+        """Python's sqlite3 keeps its statements prepared by itself."""
+        return self.cursor()
 
     def _start_transaction_under_autocommit(self) -> None:
         name, seconds = self.settings_dict["NAME"], self.settings_dict["OPTIONS"]["timeout"]
