@@ -16,7 +16,7 @@ from common.refusal import Refusal
 from ingest.core.acceptance import PROFILES
 from ingest.core.limits import MAX_SECONDS
 from ingest.core.standards import TRANSFERS, Transfer
-from transcode.core import recipes
+from transcode.core import heap, recipes
 from transcode.core.ladders import load_ladder
 from transcode.core.outputs import CODECS, EncodedClip, Output
 
@@ -132,6 +132,7 @@ def convert(file: Path, to: Transfer, out: Path, codec: str, as_json: bool, **wi
 
 
 def _open(file: Path, **window: Any) -> "Excerpt":
+    heap.share_among_threads()
     from transcode.core.excerpt import Excerpt
 
     try:

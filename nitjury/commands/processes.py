@@ -11,6 +11,7 @@ import click
 
 from common.jobs.queues import Queue
 from nitjury.commands.database import load_django
+from transcode.core import heap
 
 CORES = os.cpu_count() or 1
 # An encode keeps several cores busy, and a training run all of them.
@@ -76,6 +77,8 @@ def web(bind: str, workers: int) -> None:
 @supervised_option
 def worker(queue: str, concurrency: int | None) -> None:
     """Run the jobs of one queue."""
+    if queue == Queue.MEDIA:
+        heap.share_among_threads()
     os.environ["CELERY_SKIP_CHECKS"] = "true"
     load_django()
     from celery.exceptions import SecurityWarning

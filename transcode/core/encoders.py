@@ -98,9 +98,9 @@ def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
         "psy-rd": 0,
         "me": "dia",
         "ref": 1,
-        "max-merge": 5,
-        "rskip": 2,
-        "selective-sao": 2 if encoding.kbps else 0,
+        "min-cu-size": 16,
+        "qg-size": 64,
+        "ipratio": 1,
         "weightp": 0,
         "bframes": 3,
         "keyint": encoding.key_frame_interval,
@@ -110,11 +110,13 @@ def _x265(encoding: Encoding) -> tuple[str, dict[str, str]]:
         parameters |= {"rc-lookahead": 2, "bframes": 1}
     kbps = encoding.encoder_kbps
     if encoding.kbps:
+        parameters |= {"subme": 2, "max-merge": 5, "selective-sao": 2}
         rate = {"preset": "veryfast", "b": f"{kbps}k"}
     else:
+        parameters |= {"signhide": 0, "sao": 0}
         rate = {
             "preset": "superfast",
-            "crf": "10",
+            "crf": "9",
             "maxrate": f"{kbps}k",
             "bufsize": f"{2 * kbps}k",
         }

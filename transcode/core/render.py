@@ -1,6 +1,5 @@
 """Make a source's outputs, with one decode feeding as many encoders as fit in memory."""
 
-import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from common.refusal import Refusal
 from ingest.core.picture import Picture
-from transcode.core import rate, stutter
+from transcode.core import heap, rate, stutter
 from transcode.core.encode import Writer
 from transcode.core.encoders import Encoding
 from transcode.core.excerpt import Excerpt
@@ -88,20 +87,14 @@ def render(
             asked = [t.search.next_request(bias) if t.search else t.output.kbps for t in tasks]
             report = partial(_report, progress, done, share)
             clips = _encode(excerpt, tasks, asked, Path(mkdtemp(dir=drafts)), report)
-            _release_memory()
             done += share
             for task, clip, kbps in zip(tasks, clips, asked, strict=True):
                 if task.take(clip, kbps):
                     waiting.remove(task)
                     yield task.output, task.deliver(folder / f"{task.output.name}.mp4")
+            heap.release(wanted_again=bool(waiting))
             if pilot and pilot.search and pilot.search.attempts:
                 bias, pilot = pilot.search.bias, None
-
-
-def _release_memory() -> None:
-    """glibc keeps what encoders free, and the next pass's threads would not reuse it."""
-    if trim := getattr(ctypes.pythonapi, "malloc_trim", None):
-        trim(0)
 
 
 def _report(progress: Progress, done: float, share: float, fraction: float) -> None:
