@@ -71,8 +71,8 @@ def start_preview(study: Study) -> Session:
     return Session.with_previews.create(study=study, rater=rater, channel="preview", preview=True)
 
 
-def find(session_id: int) -> Session:
-    if session := fetch(Session, "study", "device_check", pk=session_id):
+def find(session_id: int, only: tuple[str, ...] = ()) -> Session:
+    if session := fetch(Session, "study", "device_check", only=only, pk=session_id):
         return session
     raise Http404
 

@@ -11,14 +11,19 @@ from annotation import clips, sessions
 from annotation.core.playback import LEAST_SHARE_OF_DURATION, Playback
 from annotation.gate.services import recheck
 from annotation.models import ClipReport, Role, Session, Trial, Vote
-from common.database.groups import commit_with_others
-from common.database.statements import fetch, insert, update
+from common.database.statements import fetch, fetch_all, insert, update, update_and_insert
 from common.refusal import Refusal
 from studies import plan
 from studies.core.order import PlannedTrial
 from transcode.models import Rendition
 
 Stage = Session.Stage
+
+READ_FOR_A_CLIP = ("clips", "session__state", "session__position", "session__device_check__state")
+READ_FOR_A_VOTE = (
+    *("state", "stage", "preview", "seed", "position", "trial_count", "turn_started_at"),
+    *("study__stored_design", "device_check__state", "device_check__requirements"),
+)
 
 
 class OutOfTurn(Refusal):
@@ -67,8 +72,18 @@ def _trial(session: Session, position: int, planned: PlannedTrial, shown: list[R
     return trial
 
 
-def at(session: Session, position: int) -> Trial | None:
-    return fetch(Trial, session=session.pk, position=position)
+def playable(session_id: int, position: int) -> Trial | None:
+    """A session's trial, if it is the one that is due or the next."""
+    related = "session", "session__device_check"
+    trial = fetch(Trial, *related, only=READ_FOR_A_CLIP, session=session_id, position=position)
+    if trial and _is_rating(trial.session) and position - trial.session.position in (0, 1):
+        return trial
+    return None
+
+
+def _is_rating(session: Session) -> bool:
+    check = session.device_check
+    return session.state == Session.State.ACTIVE and (not check or check.passed)
 
 
 def slider_start(session: Session, position: int) -> int:
@@ -76,8 +91,11 @@ def slider_start(session: Session, position: int) -> int:
     return random.Random(f"{session.seed} {position}").randint(int(scale.low), int(scale.high))
 
 
-def _turn_to(session: Session, trial: Trial | None) -> bool:
-    """Move on to a trial, or past the last. False if the session has changed since it was read."""
+def _turn_to(session: Session, trial: Trial | None, vote: Vote | None = None) -> bool:
+    """Move on to a trial, or past the last, and store the vote that leads there.
+
+    It does neither, and gives False, if the session has changed since it was read.
+    """
     unchanged = {"id": session.pk, "state": Session.State.ACTIVE, "position": session.position}
     now = timezone.now()
     changes = {"turn_started_at": now, "last_seen_at": now}
@@ -88,6 +106,8 @@ def _turn_to(session: Session, trial: Trial | None) -> bool:
         progress = {"position": session.trial_count, "stage": Stage.QUESTIONNAIRE}
     for name, value in (changes | progress).items():
         setattr(session, name, value)
+    if vote and not session.preview:
+        return update_and_insert(Session, unchanged, changes | progress, vote)
     return bool(update(Session, unchanged, **changes, **progress))
 
 
@@ -98,13 +118,11 @@ def _finish_if_done(session: Session) -> None:
 
 def _due(session: Session, position: int) -> tuple[Trial, Trial | None]:
     """The trial at this position, if it is the one that is due, and the one after it."""
-    check = session.device_check
-    rating = session.state == Session.State.ACTIVE and (not check or check.passed)
-    if not (rating and position == session.position < session.trial_count):
+    if not (_is_rating(session) and position == session.position < session.trial_count):
         raise OutOfTurn("This clip is not the one that is due. Reload the page to go on.")
-    trial, following = (at(session, one) for one in (position, position + 1))
-    assert trial
-    return trial, following
+    both = fetch_all(Trial, session=session.pk, position__gte=position, position__lte=position + 1)
+    found = {trial.position: trial for trial in both}
+    return found[position], found.get(position + 1)
 
 
 def cast(
@@ -138,18 +156,12 @@ def cast(
         seconds=seconds,
         playback=playback,
     )
-
-    def store() -> bool:
-        if (turned := _turn_to(session, following)) and not session.preview:
-            insert([vote])
-        return turned
-
     if following:
-        if commit_with_others(store):
+        if _turn_to(session, following, vote):
             return trial
     else:
         with transaction.atomic():
-            if store():
+            if _turn_to(session, None, vote):
                 _finish_if_done(session)
                 return trial
     # A twin of this request, or expiry, came first.

@@ -6,6 +6,7 @@ from django.views.generic import RedirectView
 from nitjury.operations import probes
 
 urlpatterns = [
+    path("", include("annotation.urls")),  # First, since nearly every request is a rater's.
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("health", probes.health),
     path("metrics", probes.metrics),
@@ -13,7 +14,6 @@ urlpatterns = [
     re_path("^admin/r/", page_not_found, {"exception": None}),
     path("admin/", admin.site.urls),
     path("api/", include("nitjury.api.urls")),
-    path("", include("annotation.urls")),
     path("", include("aggregation.urls")),
     path("", include("models_eval.urls")),
 ]

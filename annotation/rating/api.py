@@ -84,18 +84,14 @@ def state(request: HttpRequest, session_id: int) -> JsonResponse:
 @endpoint("POST")
 def vote(request: HttpRequest, session_id: int) -> JsonResponse:
     sent = bodies.VoteBody.read(request)
-    session = sessions.find(session_id)
+    session = sessions.find(session_id, only=trials.READ_FOR_A_VOTE)
     trial = trials.cast(session, sent["position"], sent["score"], sent["playback"], sent["display"])
     return JsonResponse(replies.state(session) | replies.feedback(session, trial, sent["score"]))
 
 
 @endpoint("GET")
 def clip(request: HttpRequest, session_id: int, position: int, index: int) -> HttpResponseBase:
-    """A clip of the trial that is due, or of the next one."""
-    session = sessions.find(session_id)
-    if steps.current(session) != "trial" or position - session.position not in (0, 1):
-        raise Http404
-    trial = trials.at(session, position)
+    trial = trials.playable(session_id, position)
     if not trial or index >= len(trial.clips):
         raise Http404
     return storage.serve(request, clips.file_of(trial, index), "video/mp4")

@@ -1,4 +1,4 @@
-"""Let the threads of a process share one commit, and so one wait for the disk."""
+"""Let the threads of a process share one SQLite commit, and so one wait for the disk."""
 
 import threading
 from collections import deque
@@ -18,9 +18,9 @@ def commit_with_others(write: Callable[[], Outcome]) -> Outcome:
     """Run a short write in a transaction, perhaps on another thread. Returns once it is on disk.
 
     If one write of a group raises, all are undone and all raise. So it suits only writes that
-    refuse nothing, and that their sender can repeat. PostgreSQL groups its own flushes.
+    refuse nothing, and that their sender can repeat.
     """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
+    if connection.in_atomic_block:
         with transaction.atomic():
             return write()
     outcome: Future[Outcome] = Future()

@@ -47,7 +47,7 @@ def web(bind: str, workers: int) -> None:
         "bind": bind,
         "workers": workers,
         "worker_class": "gthread",
-        "threads": 8,
+        "threads": 6,  # More of them take turns so often that each request costs more.
         "preload_app": True,
         "graceful_timeout": 5,
         "loglevel": "warning",

@@ -6,14 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from django.db import OperationalError, close_old_connections, connection, transaction
+from django.db import (
+    IntegrityError,
+    OperationalError,
+    close_old_connections,
+    connection,
+    transaction,
+)
 from django.forms import model_to_dict
 
 from common.database import groups
 from common.database.postgresql.base import TRUSTED_SECONDS
-from common.database.statements import fetch, insert, update
+from common.database.statements import fetch, fetch_all, insert, update, update_and_insert
 from common.models import Job
-from tests.support.installation import wait_until
+from tests.support.installation import NITJURY, environment, wait_until
 
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues by itself.")
 on_postgres = pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no server.")
@@ -46,6 +52,39 @@ def test_statements_agree_with_the_orm(researcher):
     assert update(Job, {"id": owned.pk, "state": "running"}, attempt=1) == 0
     assert update(Job, {"id": owned.pk, "state": "queued"}, started_at=owned.created_at) == 1
     assert list(Job.objects.filter(started_at=owned.created_at, attempt=0)) == [owned]
+
+
+@pytest.mark.django_db
+def test_a_narrow_fetch_reads_the_other_fields_when_they_are_used(
+    researcher, django_assert_num_queries
+):
+    insert([new_job(label, owner=researcher, attempt=at) for at, label in enumerate("abc")])
+    only = ("label", "owner__username")
+    with django_assert_num_queries(1):
+        jobs = fetch_all(Job, "owner", only=only, attempt__gte=1, attempt__lte=5)
+        assert {(job.label, job.owner.username) for job in jobs} == {
+            (label, researcher.username) for label in "bc"
+        }
+    with django_assert_num_queries(2):
+        assert (jobs[0].kind, jobs[0].owner.date_joined) == ("test", researcher.date_joined)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_insert_and_its_update_happen_together_or_not_at_all():
+    first = new_job()
+    first.save()
+
+    def advance(row):
+        return update_and_insert(Job, {"id": first.pk, "attempt": 0}, {"attempt": 1}, row)
+
+    with pytest.raises(IntegrityError):
+        advance(new_job(owner_id=10**6))
+    assert advance(new_job("second", arguments={"a": None}))
+    assert not advance(new_job("third"))
+    assert list(Job.objects.order_by("pk").values_list("label", "attempt", "arguments")) == [
+        ("A job", 1, {}),
+        ("second", 0, {"a": None}),
+    ]
 
 
 def send_as_one_group(writes):
@@ -133,3 +172,10 @@ def test_a_connection_that_died_while_idle_is_replaced_before_use():
     time.sleep(TRUSTED_SECONDS)
     close_old_connections()
     assert fetch(Job, pk=1) is None
+
+
+def test_another_kind_of_database_is_refused_in_one_line(tmp_path):
+    env = environment(tmp_path, DATABASE_URL="mysql://ada:hunter2@127.0.0.1/x")
+    done = subprocess.run([*NITJURY, "migrate"], env=env, capture_output=True, text=True)
+    [line] = done.stderr.splitlines()
+    assert "not a postgres:// address" in line and "hunter2" not in line
