@@ -25,7 +25,6 @@ ON_FILES = [
     "release verify labels",
     "evaluate p.csv --labels l.csv",
     "train flunet --preset tiny --clips clips --out model",
-    "score clips/0.mp4 --model model",
 ]
 ON_INSTALLATIONS = [
     "migrate",
@@ -80,3 +79,10 @@ def print_commands():
         for command in ON_INSTALLATIONS:
             costs = (cpu_seconds(command, one["NITJURY_HOME"], one) for one in (full, small))
             print(f"| `nitjury {command}` | {' | '.join(costs)} |", flush=True)
+        costs = map(restore_seconds, (full, small))
+        print(f"| `nitjury restore ../backup` | {' | '.join(costs)} |", flush=True)
+
+
+def restore_seconds(variables):
+    home = variables["NITJURY_HOME"]
+    return cpu_seconds("restore ../backup", home, variables | {"NITJURY_HOME": f"{home}-restored"})

@@ -34,7 +34,8 @@ RELEASE = "simulated"
 
 
 def cached_home(size: str) -> Path:
-    recipe = [*sorted(CHECKOUT.glob("*/migrations/0*.py")), CHECKOUT / "benchmarks/scale_fill.py"]
+    fillers = [CHECKOUT / f"benchmarks/scale_{name}.py" for name in ("fill", "extras")]
+    recipe = [*sorted(CHECKOUT.glob("*/migrations/0*.py")), *fillers]
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, recipe))).hexdigest()[:12]
     home = CACHE / f"{size}-{digest}"
     if not home.exists():

@@ -33,6 +33,7 @@ from annotation.models import (
     Trial,
     Worker,
 )
+from benchmarks import scale_extras
 from benchmarks.scale_data import CONDITIONS, RELEASE, SIZES
 from common.jobs.runner import run_job
 from common.models import Job
@@ -227,6 +228,9 @@ def main(size):
     publish(study)
     with transaction.atomic():
         go_on_rating(study, raters[: size.rating_now], check)
+        scale_extras.add_rulings(study, raters)
+        scale_extras.add_market(study, Rater.objects.bulk_create(Rater() for _ in raters))
+    scale_extras.add_training_runs(Release.objects.get(), size.raters // 100 + 2)
     connection.close()
 
 

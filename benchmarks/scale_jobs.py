@@ -28,7 +28,8 @@ def run_all():
         if kind.every:
             title = f"`{name}`, every {kind.every.total_seconds():.0f} s"
             costs[title] = cost_of(kind.enqueue(label=name))
-    costs["`annotation.sync_channel`, every 60 s"] = cost_of(queue_sync(Channel.objects.get()))
+    links = Channel.objects.get(provider="links")
+    costs["`annotation.sync_channel`, every 60 s"] = cost_of(queue_sync(links))
     Screening.objects.update(sessions=0)
     screening = KINDS["annotation.screen"].enqueue(label="Screen")
     costs["`annotation.screen`, when a session has finished"] = cost_of(screening)

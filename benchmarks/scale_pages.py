@@ -30,7 +30,8 @@ def admin_pages():
         if page.search_fields:
             yield f"{listing}?q=10"
         rows = model._default_manager.order_by("pk")
-        if row := rows.last() if model._meta.model_name == "collection" else rows.first():
+        chosen = {"collection": [rows.last()], "channel": rows}.get(model._meta.model_name)
+        for row in chosen or rows[:1]:
             views = ["change", "history", "delete"]
             parts = getattr(page, "parts", {})
             views += [name for name, part in parts.items() if not getattr(part, "on_list", False)]
@@ -59,14 +60,14 @@ def public_pages():
     yield from ("/releases/", "/boards/", "/sign-in/", "/check", "/health")
     yield f"/releases/{RELEASE}/clips/?q=720p&order=best&page=2"
     yield f"/rate/{Study.objects.get().public_id}/"
-    yield f"/join/{Channel.objects.get().public_id}/"
+    yield f"/join/{Channel.objects.get(provider='links').public_id}/"
     yield tokens.session_path(Session.objects.last())
 
 
 def kind_of(address):
-    """Pages that differ only in ids, or in a filter's value, are of one kind."""
+    """Pages that differ only in ids or a filter's value are of one kind, except for channels."""
     parts = urlsplit(address)
-    path = re.sub(r"/(\d+|[^/]{24,})(?=/|$)", "/*", parts.path)
+    path = re.sub(r"(?<!/channel)/(\d+|[^/]{24,})(?=/|$)", "/*", parts.path)
     query = [
         f"o={value}" if key == "o" else key
         for key, value in parse_qsl(parts.query)
