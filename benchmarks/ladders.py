@@ -18,14 +18,23 @@ from ingest.core.probe import probe
 from transcode.core.excerpt import Excerpt
 from transcode.core.ladders import BUILT_IN
 from transcode.core.metrics import compare
-from transcode.core.recipes import ladder_outputs
+from transcode.core.recipes import LADDER_SECONDS, ladder_outputs
 
 CLIPS = Path(__file__).parents[2] / "shared/data/clips/hdr"
 # PQ clips only, because the two sides would convert HLG differently and PSNR would show that.
-EXCERPTS = {
-    "pq_sky_1080p.mp4": 2,
-    "av1_pq_portrait.mp4": 1,
-    "motion_floor_to_sky2_av1_hdr10p.mp4": 5,
+GROUPS = {
+    "Tuned on": [
+        "pq_sky_1080p",
+        "av1_pq_portrait",
+        "motion_floor_to_sky2_av1_hdr10p",
+        "coat_hanger_av1_hdr10p",
+    ],
+    "Not tuned on": [
+        "hdr10plus_bike",
+        "motion_indoor_to_window_av1_hdr10p",
+        "staircase_av1_hdr10p",
+        "underground_cyan_av1_hdr10p",
+    ],
 }
 TARGETS = {"web": "3x, 0 dB", "beyond8bits": "1.6x, -0.3 dB"}
 FFMPEG = [get_ffmpeg_exe(), "-v", "error", "-y"]
@@ -109,20 +118,20 @@ def worst_miss(result):
 def speed(folder):
     print("| Clip | Ladder | CPU s | Peer | Speed | PSNR-Y | Worst rate miss (peer) | Target |")
     print("| --- " * 8 + "|")
-    totals = {ladder: [] for ladder in TARGETS}
-    for name, seconds in EXCERPTS.items():
-        excerpt = Excerpt.of(CLIPS / name, 0, seconds)
+    rows = {ladder: {} for ladder in TARGETS}
+    for name in (everything := [name for names in GROUPS.values() for name in names]):
+        excerpt = Excerpt.of(CLIPS / f"{name}.mp4", 0, LADDER_SECONDS)
         baseline = peer(excerpt, folder)
-        for ladder, rows in totals.items():
+        for ladder, found in rows.items():
             result = ours(excerpt, folder, ladder)
-            rows.append(
-                (result.cpu_seconds, baseline.cpu_seconds, np.mean(gains(result, baseline)))
-            )
+            found[name] = result.cpu_seconds, baseline.cpu_seconds, np.mean(gains(result, baseline))
             misses = f"{worst_miss(result):+.0%} ({worst_miss(baseline):+.0%})"
-            print_row(f"{name}, {seconds} s", ladder, *rows[-1], misses, "")
-    for ladder, rows in totals.items():
-        cpu_seconds, peer_seconds, gain = np.sum(rows, axis=0)
-        print_row("All", ladder, cpu_seconds, peer_seconds, gain / len(rows), "", TARGETS[ladder])
+            print_row(f"{name}, {float(excerpt.duration):.1f} s", ladder, *found[name], misses, "")
+    for title, names in (GROUPS | {"All": everything}).items():
+        for ladder, found in rows.items():
+            cpu_seconds, peer_seconds, gain = np.mean([found[name] for name in names], axis=0)
+            totals = cpu_seconds * len(names), peer_seconds * len(names)
+            print_row(title, ladder, *totals, gain, "", TARGETS[ladder])
 
 
 def print_row(clip, ladder, cpu_seconds, peer_seconds, gain, misses, target):

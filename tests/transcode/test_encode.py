@@ -118,3 +118,11 @@ def test_the_ffmpeg_child_ends_when_its_worker_is_killed(tmp_path):
     while is_running() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not is_running()
+
+
+@pytest.mark.parametrize("codec", ["av1", "hevc"])
+def test_steering_a_rung_changes_its_rate_and_no_other_setting(codec):
+    def options(asked):
+        return Encoding(codec, (1920, 1080), Fraction(30), 3000, asked_kbps=asked).encoder()[1]
+
+    assert options(6000) == options(None) | {"b": "6000k"} != options(None)

@@ -16,7 +16,8 @@ MIN_SIDE = 16
 MAX_FPS = 240
 # A stimulus has one key frame, because each later one shows as a pulse in quality.
 KEY_FRAME_SECONDS = 10.5
-SVT_MIN_CONSTRAINED_GOP = 120
+# In bits a second for each pixel: 1080p at 3,000 kbit/s is just under it.
+SVT_COARSE_RATE = 1.5
 SVT_MIN_SIDE_FOR_RATE_CONTROL = 64
 LARGE_PIXELS = 2560 * 1440
 
@@ -31,6 +32,8 @@ class Encoding:
     kbps: float | None = None
     frames: int | None = None
     mastering: Mastering = field(default_factory=Mastering)
+    # What the encoder is told, to make it meet `kbps`. No other setting depends on it.
+    asked_kbps: float | None = None
 
     @property
     def encoder_fps(self) -> Fraction:
@@ -38,7 +41,7 @@ class Encoding:
 
     @property
     def encoder_kbps(self) -> int:
-        kbps = self.kbps or ceiling_kbps(self.size, float(self.fps))
+        kbps = self.asked_kbps or self.kbps or ceiling_kbps(self.size, float(self.fps))
         return min(max(round(kbps * self.encoder_fps / self.fps), 2), 100_000)
 
     @property
@@ -63,11 +66,13 @@ class Encoding:
 
 
 def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
+    is_coarse = 1000 * (encoding.kbps or math.inf) < SVT_COARSE_RATE * math.prod(encoding.size)
     parameters: dict[str, object] = {
         "lp": 1,
         "keyint": encoding.key_frame_interval,
-        # Fast presets choose modes in 8 bits, which costs smooth HDR pictures up to 4 dB.
-        "hbd-mds": 1,
+        # Choosing modes in 8 bits saves 40% of the time. That costs a coarse rung about 0.5 dB,
+        # but a fine rung or a reference over 2 dB. Either way the file has 10 bits.
+        "hbd-mds": int(not is_coarse),
         "enable-tf": 0,
         **encoding.mastering.svt_parameters(),
     }
@@ -75,9 +80,7 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
     options = {"preset": "9"}
     if encoding.kbps and min(encoding.size) >= SVT_MIN_SIDE_FOR_RATE_CONTROL:
         options["b"] = f"{encoding.encoder_kbps}k"
-        parameters |= {"undershoot-pct": 0, "overshoot-pct": 0}
-        if encoding.key_frame_interval >= SVT_MIN_CONSTRAINED_GOP:
-            parameters["gop-constraint-rc"] = 1
+        parameters |= {"undershoot-pct": 0, "overshoot-pct": 0, "recode-loop": 0}
     else:
         parameters |= {"crf": 8, "mbr": encoding.encoder_kbps}
     # Short groups of frames take less memory, but cost a rung of fast motion over a decibel.

@@ -130,7 +130,7 @@ def _encode(
         writers: list[Writer] = []
         for output, kbps in zip(outputs, asked, strict=True):
             encoding = Encoding(
-                output.codec, output.size, excerpt.fps, kbps, excerpt.frames, mastering
+                output.codec, output.size, excerpt.fps, output.kbps, excerpt.frames, mastering, kbps
             )
             writer = Writer(folder / f"{len(writers)}.mp4", encoding, excerpt.timescale)
             writers.append(stack.enter_context(writer))
