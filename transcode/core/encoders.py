@@ -16,8 +16,8 @@ MIN_SIDE = 16
 MAX_FPS = 240
 # A stimulus has one key frame, because each later one shows as a pulse in quality.
 KEY_FRAME_SECONDS = 10.5
-# In bits a second for each pixel: 1080p at 3,000 kbit/s is just under it.
-SVT_COARSE_RATE = 1.5
+# In bits a second for each pixel: the six published rungs are under it, and so are encoded alike.
+SVT_COARSE_RATE = 2.5
 SVT_MIN_SIDE_FOR_RATE_CONTROL = 64
 LARGE_PIXELS = 2560 * 1440
 
@@ -70,8 +70,8 @@ def _svt_av1(encoding: Encoding) -> tuple[str, dict[str, str]]:
     parameters: dict[str, object] = {
         "lp": 1,
         "keyint": encoding.key_frame_interval,
-        # Choosing modes in 8 bits saves 40% of the time. That costs a coarse rung about 0.5 dB,
-        # but a fine rung or a reference over 2 dB. Either way the file has 10 bits.
+        # Choosing modes in 8 bits saves 40% of the time, and costs more PSNR the finer the rung:
+        # from nothing to over 2 dB. Either way the file has 10 bits.
         "hbd-mds": int(not is_coarse),
         "enable-tf": 0,
         **encoding.mastering.svt_parameters(),
