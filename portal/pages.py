@@ -22,6 +22,7 @@ from unfold.admin import ModelAdmin
 
 from common.refusal import Refusal
 from portal.access import Owned, visible
+from portal.paging import KeysFirstPaginator
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -127,6 +128,7 @@ class Page(ModelAdmin):
     change_form_outer_before_template = "portal/parts.html"
     list_before_template = "portal/buttons.html"
     show_full_result_count = False
+    paginator = KeysFirstPaginator
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return visible(super().get_queryset(request), request.user)
