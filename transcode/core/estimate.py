@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from transcode.core.outputs import Output, ceiling_kbps
 
 # Decoding and verifying included, measured on real clips on one server core.
-CPU_SECONDS_PER_MEGAPIXEL = {"av1": 0.022, "hevc": 0.05, "vp9": 0.09}
+CPU_SECONDS_PER_MEGAPIXEL = {"av1": 0.02, "hevc": 0.033, "vp9": 0.09}
 TRANSPARENT_SHARE_OF_CEILING = 0.5
 
 
