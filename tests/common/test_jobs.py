@@ -149,13 +149,23 @@ def test_lost_messages_are_sent_again_for_the_head_of_the_queue_only(declare, se
     assert sent == ids[: sweeper.HEAD_OF_QUEUE]
 
 
-def test_a_job_outlives_a_broker_that_is_down(declare, monkeypatch):
+def test_a_batch_waits_once_for_a_broker_that_is_down_and_is_sent_later(declare, sent, monkeypatch):
+    tries = []
+
     def refuse(*args, **options):
+        tries.append(args)
         raise ConnectionRefusedError
 
-    monkeypatch.setattr(messages.current_app, "send_task", refuse)
-    job = declare(lambda run: None).enqueue(label="x")
-    assert (fresh(job).state, fresh(job).published_at) == ("queued", None)
+    kind = declare(lambda run: None)
+    monkeypatch.setattr(messages, "_paused_until", 0)
+    monkeypatch.setattr(messages, "PAUSE_SECONDS", 3600)
+    with monkeypatch.context() as outage:
+        outage.setattr(messages.current_app, "send_task", refuse)
+        jobs = [kind.enqueue(label="x") for _ in range(5)]
+    assert len(tries) == 1
+    assert {(fresh(job).state, fresh(job).published_at) for job in jobs} == {("queued", None)}
+    sweeper.sweep()
+    assert sent == [job.pk for job in jobs]
 
 
 def test_a_periodic_job_runs_once_an_interval_and_leaves_one_row(declare):

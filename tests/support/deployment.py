@@ -71,7 +71,8 @@ class Deployment:
 @contextmanager
 def database_at(url, options=None):
     """Point this process's Django at another database."""
-    config = {"default": environ.Env.db_url_config(url) | {"OPTIONS": options or {}}}
+    engine = "common.database." + ("sqlite" if url.startswith("sqlite") else "postgresql")
+    config = {"default": environ.Env.db_url_config(url, engine) | {"OPTIONS": options or {}}}
     own_settings, own_connection = connections.settings["default"], connections["default"]
     connections.settings["default"] = connections.configure_settings(config)["default"]
     connections["default"] = connections.create_connection("default")
@@ -88,4 +89,5 @@ def deployment(home_of, monkeypatch, **settings):
         if broker := settings.get("BROKER_URL"):
             sender = Celery(broker=broker, set_as_current=False, fixups=[])
             monkeypatch.setattr(messages, "current_app", sender)
+            monkeypatch.setattr(messages, "_paused_until", 0)  # Put back for the next test.
         yield Deployment(stack, home_of, settings)
