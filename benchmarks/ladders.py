@@ -29,7 +29,7 @@ GROUPS = {
         "motion_floor_to_sky2_av1_hdr10p",
         "coat_hanger_av1_hdr10p",
     ],
-    "Not tuned on": [
+    "The others": [
         "hdr10plus_bike",
         "motion_indoor_to_window_av1_hdr10p",
         "staircase_av1_hdr10p",
