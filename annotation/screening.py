@@ -1,9 +1,6 @@
 """Decide whether a session is paid and whether its votes are used. Votes are never changed."""
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -13,6 +10,7 @@ from django.utils import timezone
 
 from annotation.core import screening as rules
 from annotation.models import Block, Override, Rater, Role, Screening, Session, Vote
+from common.database.steps import Writing
 from common.refusal import Refusal
 from studies import plan
 from studies.core.design import Design
@@ -51,9 +49,7 @@ def screen_session(session: Session) -> None:
     _settle(session)
 
 
-def screen_study(
-    study: Study, writing: Callable[[], AbstractContextManager[Any]] = transaction.atomic
-) -> None:
+def screen_study(study: Study, writing: Writing = transaction.atomic) -> None:
     """Judge each session by its agreement with the others. New votes can reverse a verdict.
 
     It changes only whether votes are used, never pay. A job passes its `run.writing`.

@@ -1,12 +1,12 @@
 """The `nitjury` command. Each subcommand is imported only when it is called, to start fast."""
 
-import gc
 import sys
 from pkgutil import resolve_name
 from typing import Any
 
 import click
 
+from common.loading import loading
 from common.refusal import Refusal
 
 COMMANDS = {
@@ -45,13 +45,8 @@ class OneLineUsageError(click.ClickException):
 def _load(name: str) -> click.Command:
     if name.partition(":")[0] in sys.modules:
         return resolve_name(name)
-    # The collector would walk pandas' objects again and again: a quarter of a short command.
-    gc.disable()
-    try:
+    with loading():
         return resolve_name(name)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 class Commands(click.Group):

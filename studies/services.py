@@ -13,6 +13,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from common.database.statements import update
+from common.database.steps import Writing
 from common.refusal import Refusal
 from ingest.models import Collection, Source
 from portal.access import visible
@@ -23,7 +24,7 @@ from studies.core.items import Clip, known_scores
 from studies.core.presets import find_preset
 from studies.core.workload import Workload, estimate
 from studies.models import Item, Stimulus, Study
-from studies.plan.making import Superseded, Writing, discard_plan, write_plan
+from studies.plan.making import Superseded, discard_plan, write_plan
 from transcode.services import is_transcoding
 
 State = Study.State

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from aggregation.models import ImportedFile
-from aggregation.services.rows import insert_in_steps
+from aggregation.services.rows import insert_table
 from aggregation.services.scoring import queue_scoring
 from annotation import imports
 from common import storage
@@ -138,7 +138,7 @@ def _store_votes(run: Run, study: Study) -> None:
     import pandas as pd
 
     clips, votes = (_stored_table(study, table) for table in TABLES)
-    insert_in_steps(run.writing, Stimulus, clips[study.stimuli.count() :], study_id=study.pk)
+    insert_table(run.writing, Stimulus, clips[study.stimuli.count() :], study_id=study.pk)
     with run.writing():
         sessions = imports.add_raters(study, sorted(votes["rater"].unique()))
     stimuli = dict(study.stimuli.values_list("name", "pk"))

@@ -17,8 +17,9 @@ from django.utils import timezone
 
 from aggregation.core.release.sums import SUMS, files_in, read_sums, sha256_of
 from aggregation.models import Release, ReleasedClip
-from aggregation.services.rows import Writing, insert_in_steps
+from aggregation.services.rows import insert_table
 from common import storage
+from common.database.steps import Writing
 from common.jobs.run import Run
 from common.refusal import Refusal
 
@@ -112,7 +113,7 @@ def store_release(
         with writing():
             release.clips.all().delete()
         rows = contents.stimuli.filter(items=[*CLIP_FIELDS, "clip"])
-        insert_in_steps(writing, ReleasedClip, rows, release_id=release.pk)
+        insert_table(writing, ReleasedClip, rows, release_id=release.pk)
         with writing():
             release.manifest, release.task = contents.manifest, contents.manifest["task"]
             release.title = contents.manifest["title"]

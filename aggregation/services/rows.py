@@ -1,33 +1,27 @@
-"""Store a large table without holding up raters, whose votes wait for each SQLite transaction."""
+"""Store a large table as rows of a model."""
 
-import gc
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Model
 
-from common.database.statements import insert
+from common.database.steps import Writing, insert_in_steps
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ROWS_PER_TRANSACTION = 2000
 
-Writing = Callable[[], AbstractContextManager[Any]]
 
-
-def insert_in_steps(
+def insert_table(
     writing: Writing, model: type[Model], table: "pd.DataFrame", **shared: Any
 ) -> None:
-    """The columns are named like the model's fields. Others can read each step once it is in."""
+    """The columns are named like the model's fields."""
+    rows = (model(**record, **shared) for record in _records(table))
+    insert_in_steps(writing, rows, ROWS_PER_TRANSACTION)
+
+
+def _records(table: "pd.DataFrame") -> Iterator[Any]:
     for start in range(0, len(table), ROWS_PER_TRANSACTION):
-        step = table.iloc[start : start + ROWS_PER_TRANSACTION].astype(object)
-        records: Any = step.where(step.notna(), None).to_dict("records")
-        rows = [model(**record, **shared) for record in records]
-        gc.disable()  # A full collection would hold the lock five times as long as the rows do.
-        try:
-            with writing():
-                insert(rows)
-        finally:
-            gc.enable()
+        part = table.iloc[start : start + ROWS_PER_TRANSACTION].astype(object)
+        yield from part.where(part.notna(), None).to_dict("records")

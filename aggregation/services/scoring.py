@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from aggregation.models import Score, Scoring
-from aggregation.services.rows import insert_in_steps
+from aggregation.services.rows import insert_table
 from aggregation.services.votes import recipe_for, votes_of
 from common.jobs.run import Run
 from common.models import Job
@@ -80,7 +80,7 @@ def score_study(run: Run, study: Study, method: str) -> Scoring:
         Scoring.unfinished().filter(created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
         scoring.save()
     scores = scaled.stimuli.filter(items=FIGURES + EXTRAS).assign(stimulus_id=ids)
-    insert_in_steps(run.writing, Score, scores, scoring_id=scoring.pk)
+    insert_table(run.writing, Score, scores, scoring_id=scoring.pk)
     scoring.stimuli = len(scores)
     with run.writing():
         scoring.save(update_fields=["stimuli"])

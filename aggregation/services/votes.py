@@ -4,6 +4,7 @@ import io
 from typing import TYPE_CHECKING
 
 from aggregation.models import ImportedFile
+from annotation import imports
 from annotation.models import Session
 from annotation.votes import used_comparisons, used_ratings, used_votes
 from common.refusal import Refusal
@@ -62,7 +63,7 @@ def check_has_votes(study: Study) -> None:
 def _no_votes(study: Study) -> Refusal:
     if (
         study.sessions.filter(state=Session.State.FINISHED, use=False)
-        .exclude(channel="import")
+        .exclude(channel=imports.CHANNEL)
         .exists()
     ):
         return Refusal(

@@ -3,8 +3,6 @@
 No call is made inside a transaction: the row says "sent" on disk before the request leaves.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Any
 
@@ -17,12 +15,12 @@ from annotation.channels import budget
 from annotation.channels.interface import Declined, Provider, Unanswered, Unavailable
 from annotation.core import costs
 from annotation.models import Channel, LedgerEntry, Listing, Submission
+from common.database.steps import Writing
 from common.refusal import Refusal
 
 Kind = LedgerEntry.Kind
 State = LedgerEntry.State
 Status = Submission.Status
-Writing = Callable[[], AbstractContextManager[Any]]
 
 VERDICTS = {
     Kind.APPROVE: Status.APPROVED,

@@ -8,12 +8,13 @@ from annotation.channels import budget, demand, environment, ledger, reconcile, 
 from annotation.channels.interface import Provider, Unavailable
 from annotation.channels.providers import provider_of
 from annotation.models import Channel, LedgerEntry, Submission
+from common.database.steps import Writing
 from studies.models import Study
 
 Kind, State = LedgerEntry.Kind, LedgerEntry.State
 
 
-def sync(channel: Channel, writing: ledger.Writing = transaction.atomic) -> None:
+def sync(channel: Channel, writing: Writing = transaction.atomic) -> None:
     provider = provider_of(channel)
     try:
         if channel.state == Channel.State.DRAFT:
@@ -34,7 +35,7 @@ def _price(provider: Provider) -> None:
     unchanged.update(account=provider.account(), **vars(quote))
 
 
-def _round(provider: Provider, writing: ledger.Writing) -> None:
+def _round(provider: Provider, writing: Writing) -> None:
     channel, attempt = provider.channel, provider.attempt
     Channel.objects.filter(pk=channel.pk, study__state=Study.State.CLOSED, closed_at=None).update(
         state=Channel.State.CLOSED, closed_at=timezone.now()
@@ -77,7 +78,7 @@ def _withdraw_if_unwanted(provider: Provider) -> None:
         provider.withdraw(for_good=channel.state == Channel.State.CLOSED)
 
 
-def _recruit(provider: Provider, writing: ledger.Writing) -> None:
+def _recruit(provider: Provider, writing: Writing) -> None:
     channel = provider.channel
     with budget.capped(channel):
         if not (wanted := _sessions_wanted(channel)):

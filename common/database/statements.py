@@ -53,7 +53,7 @@ def fetch_all(model: type[Row], *related: str, only: Names = (), **keys: int) ->
 
 
 def _instance(model: Any, values: dict[str, Any]) -> Any:
-    """As unpickling makes one. `from_db` sets each field singly, and takes ten times as long."""
+    """As unpickling makes one. `from_db` sets each field singly, and sends two signals."""
     if values["id"] is None:
         return None
     row = model.__new__(model)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from common.loading import loading
 from models_eval.cli.paths import FILE
-from models_eval.core.loading import loading
 
 
 @click.command()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from common.loading import loading
 from common.refusal import Refusal
 from models_eval.cli.paths import FILE, FOLDER
-from models_eval.core.loading import loading
 from models_eval.core.training.folder import ModelFolder
 from models_eval.core.training.registry import MODELS
 from models_eval.core.training.scoring import Scorer

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from common.loading import loading
 from common.refusal import Refusal
 from models_eval.cli.paths import FOLDER, NEW_FOLDER
 from models_eval.cli.train import train
-from models_eval.core.loading import loading
 from models_eval.core.training.data import read_clips, read_release
 from models_eval.core.training.folder import ModelFolder
 from models_eval.core.training.registry import require_extra

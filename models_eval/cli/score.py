@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from common.loading import loading
 from common.refusal import Refusal
 from ingest.core.locations import list_clips
 from models_eval.cli.paths import FILE, FOLDER
-from models_eval.core.loading import loading
 from models_eval.core.training.folder import ModelFolder
 from models_eval.core.training.scoring import Scorer
 

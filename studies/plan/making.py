@@ -1,21 +1,13 @@
 """Write or discard a plan in short transactions, since other studies' votes wait for each one."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
-from itertools import islice
 from random import Random
-from typing import Any
 
-from django.db.models import Model
-
-from common.database.statements import insert
+from common.database.steps import Writing, insert_in_steps
 from common.refusal import Refusal
 from studies.core.items import Clip, known_scores, new_items
 from studies.models import Item, Stimulus, Study
 
 ROWS_PER_TRANSACTION = 1000
-
-Writing = Callable[[], AbstractContextManager[Any]]
 
 
 class Superseded(Refusal):
@@ -35,7 +27,7 @@ def write_plan(study: Study, clips: list[Clip], writing: Writing) -> None:
         )
         for clip in clips
     )
-    _insert(stimuli, writing)
+    insert_in_steps(writing, stimuli, ROWS_PER_TRANSACTION)
     ids = dict(study.stimuli.values_list("rendition", "pk"))
     if ids.keys() != {clip.rendition_id for clip in clips}:
         raise Superseded
@@ -52,14 +44,7 @@ def write_plan(study: Study, clips: list[Clip], writing: Writing) -> None:
         )
         for clip, other, wanted, shuffle in new_items(study.design, clips, Random(study.seed))
     )
-    _insert(items, writing)
-
-
-def _insert(rows: Iterable[Model], writing: Writing) -> None:
-    waiting = iter(rows)
-    while step := list(islice(waiting, ROWS_PER_TRANSACTION)):
-        with writing():
-            insert(step)
+    insert_in_steps(writing, items, ROWS_PER_TRANSACTION)
 
 
 def discard_plan(study: Study, writing: Writing) -> None:

@@ -13,6 +13,7 @@ from aggregation.models import Score, Scoring
 from aggregation.services import rows
 from aggregation.services.scoring import latest_scoring, queue_scoring, scores_table
 from annotation.votes import used_ratings
+from common.database import steps
 from common.database.statements import insert
 from common.refusal import Refusal
 from portal.pages import admin_url
@@ -126,7 +127,7 @@ def test_a_scoring_is_stored_in_steps_and_shown_only_when_whole(researcher, run_
             raise Refusal("The first job stops half way.")
 
     monkeypatch.setattr(rows, "ROWS_PER_TRANSACTION", 6)
-    monkeypatch.setattr(rows, "insert", insert_and_look)
+    monkeypatch.setattr(steps, "insert", insert_and_look)
     queue_scoring(study)
     run_jobs(may_fail=True)
     assert Scoring.unfinished().update(created_at=timezone.now() - timedelta(days=1)) == 1

@@ -32,18 +32,18 @@ def kill():
 def after_step(monkeypatch):
     """`after_step(n, event)` lets something happen once the launch has committed n steps."""
     monkeypatch.setattr(making, "ROWS_PER_TRANSACTION", 5)
-    insert, done, events = making._insert, count(1), {}
+    insert, done, events = making.insert_in_steps, count(1), {}
 
-    def watched(rows, writing):
+    def watched(writing, rows, at_once):
         @contextmanager
         def step():
             with writing():
                 yield
             events.pop(next(done), lambda: None)()
 
-        insert(rows, step)
+        insert(step, rows, at_once)
 
-    monkeypatch.setattr(making, "_insert", watched)
+    monkeypatch.setattr(making, "insert_in_steps", watched)
     return events.__setitem__
 
 

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from common.loading import loading
 from common.refusal import Refusal
-from models_eval.core.loading import loading
 from models_eval.core.training.settings import with_settings
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from aggregation.services.imports import import_study
 from aggregation.services.releases import Options, labels_of, local_folder, queue_release
 from annotation.models import Rater, Session
 from annotation.votes import used_ratings
+from common.database import steps
 from common.database.statements import insert
 from common.jobs.control import retry
 from common.refusal import Refusal
@@ -269,7 +270,7 @@ def test_rows_are_stored_in_steps_and_shown_only_when_whole(
             raise Refusal("The first attempt stops half way.")
 
     monkeypatch.setattr(rows, "ROWS_PER_TRANSACTION", 5)
-    monkeypatch.setattr(rows, "insert", insert_and_look)
+    monkeypatch.setattr(steps, "insert", insert_and_look)
     job = queue_release([study_with_clips], "set", researcher)
     run_jobs(may_fail=True)
     retry(job)
